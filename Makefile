@@ -5,13 +5,14 @@ PORT ?= 8000
 PREPARE = $(or $(PYTHON),python3) scripts/environments.py $(if $(PYTHON),--this-python)
 SCRIPTS = $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN = .venv/$(SCRIPTS)
-PYTEST = $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+# The workers share the cores, so a framework's idle threads must sleep and not spin.
+PYTEST = OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses auto --maxprocesses 4 \
+	--dist loadfile --no-loadscope-reorder
 # uv keeps each version that the file already names, unless UPGRADE=1 is given.
 COMPILE = .venv-uv/$(SCRIPTS)/uv pip compile --quiet --no-annotate $(if $(UPGRADE),--upgrade) \
 	--python-platform x86_64-manylinux_2_28 --custom-compile-command "make constraints"
 
-.PHONY: help serve book env lab test lint newest constraints book-env
-.NOTPARALLEL:
+.PHONY: help serve book env lab test lint newest constraints book-env test-check test-build test-recipes
 
 help:
 	@echo "make serve        read the book on localhost (installs no framework)"
@@ -43,12 +44,20 @@ lint: env
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# The recipes' code sets variables and meets faults that outlast a test, so it gets its own processes.
-test: lint
-	$(BIN)/tensor-recipes check
-	$(BIN)/tensor-recipes build
-	$(PYTEST) tests/recipes
+# Two steps at a time, since each leaves a core idle for part of its run.
+test: env
+	@$(MAKE) --no-print-directory --jobs 2 --assume-old env lint test-check test-build test-recipes
 	TENSOR_RECIPES_SITE=_build/html $(PYTEST) --ignore tests/recipes
+
+test-check: env
+	$(BIN)/tensor-recipes check
+
+test-build: env
+	$(BIN)/tensor-recipes build
+
+# The recipes' code sets variables and meets faults that outlast a test, so it gets its own processes.
+test-recipes: env
+	$(PYTEST) tests/recipes
 
 newest:
 	@$(PREPARE) newest megengine

@@ -23,6 +23,10 @@ MEGENGINE_KERNEL = "tensor-recipes-megengine"
 FRAMEWORK_PYTHONS = ("3.11", "3.12")  # MindSpore and NumPy 1.26 have no wheels for 3.13.
 ALL_PYTHONS = (*FRAMEWORK_PYTHONS, "3.13", "3.14")
 SCRIPTS = "Scripts" if os.name == "nt" else "bin"
+# The pip that Python 3.10 and 3.11 bring is much slower on two hundred packages.
+PIP = "pip==26.3.1"
+# Packages' own tests and hundreds of models: a quarter of the code, and hardly ever imported.
+NOT_PRECOMPILED = r"site-packages.*[/\\](tests|transformers[/\\]models)[/\\]"
 
 
 class SetupError(Exception):
@@ -39,6 +43,7 @@ class Environment:
     pythons: tuple[str, ...]
     install: str
     size: str
+    installer: str = ""
 
     @property
     def python(self) -> Path:
@@ -57,20 +62,21 @@ class Environment:
 ENVIRONMENTS = {
     "book": Environment(".venv-book", ALL_PYTHONS, "-c constraints.txt -e .[book]", "0.3 GB"),
     "main": Environment(
-        ".venv", FRAMEWORK_PYTHONS, "-c constraints.txt -r requirements.txt", "6 GB or more"
+        ".venv", FRAMEWORK_PYTHONS, "-c constraints.txt -r requirements.txt", "6 GB or more", PIP
     ),
     "megengine": Environment(
         ".venv-megengine",
         ("3.10",),
         "-c constraints-megengine.txt -r requirements-megengine.txt",
         "2 GB",
+        PIP,
     ),
     "newest": Environment(
         ".venv-newest",
         FRAMEWORK_PYTHONS,
         # MindSpore needs NumPy 1, beside which TensorFlow 2.22 crashes on its first array.
         "--upgrade -e .[torch] torch torchvision mindspore tensorflow!=2.22.* keras apache-tvm "
-        "huggingface-hub numpy<2",
+        "huggingface-hub onnxruntime onnxscript transformers numpy<2",
         "10 GB",
     ),
     "uv": Environment(".venv-uv", ALL_PYTHONS, "uv==0.13.15", "0.1 GB"),
@@ -143,10 +149,12 @@ def prepare(environment: Environment, this_python: bool) -> None:
     if not usable or moved:
         create(environment, this_python)
     pip = [str(environment.python), "-m", "pip", "install", "--no-compile"]
-    if subprocess.run([*pip, *environment.install.split()], cwd=ROOT, check=False).returncode:
-        raise SetupError(f"pip could not fill {environment.folder}; its reason is above.")
+    for packages in filter(None, (environment.installer, environment.install)):
+        if subprocess.run([*pip, *packages.split()], cwd=ROOT, check=False).returncode:
+            raise SetupError(f"pip could not fill {environment.folder}; its reason is above.")
     # pip would compile on one core. Some packages ship files that are not meant to compile.
-    output_of(environment.python, "-m", "compileall", "-qq", "-j0", ROOT / environment.folder)
+    options = ["-qq", "-j0", "-x", NOT_PRECOMPILED]
+    output_of(environment.python, "-m", "compileall", *options, ROOT / environment.folder)
     stamp.write_text(environment.fingerprint)
 
 
