@@ -4,6 +4,7 @@
 
 The networks come from the ResNet-18 recipe's own cells and from `tests/real_ports.py`, with random
 weights. Everything timed takes turns, so that a change in the machine's load reaches all of it.
+MindSpore's threads wait for each other in busy loops, so only an idle machine gives true figures.
 """
 
 import json
@@ -22,7 +23,8 @@ from tensor_recipes import compare, transfer_weights
 
 ROOT = Path(__file__).resolve().parents[1]
 NOTEBOOK = ROOT / "notebooks/porting/resnet18.ipynb"
-ROUNDS = 15
+# Each of the three groups stops after this many seconds, once it has the fewest rounds.
+SECONDS, FEWEST_ROUNDS, MOST_ROUNDS = 35, 3, 15
 BLOCKS = 8
 Job = Callable[[], object]
 
@@ -47,7 +49,10 @@ def comparison(reference: Any, port: Any, x: Any) -> Job:
 
 def seconds(*jobs: Job) -> list[list[float]]:
     times: list[list[float]] = [[] for _ in jobs]
-    for _ in range(ROUNDS):
+    end = perf_counter() + SECONDS
+    for done in range(MOST_ROUNDS):
+        if done >= FEWEST_ROUNDS and perf_counter() > end:
+            break
         for job, taken in zip(jobs, times, strict=True):
             start = perf_counter()
             job()
@@ -65,9 +70,10 @@ def peak_mib(job: Job) -> float:
 
 
 def time_row(name: str, base: list[float], measured: list[float], target: str) -> str:
-    ratio = median(one / other for one, other in zip(measured, base, strict=True))
+    ratios = [one / other for one, other in zip(measured, base, strict=True)]
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f} in {len(ratios)}"
     times = f"{median(base) * 1e3:.0f} ms | {median(measured) * 1e3:.0f} ms"
-    return f"| {name} | {times} | {ratio:.2f} | {target} |"
+    return f"| {name} | {times} | {median(ratios):.2f} | {target} | {spread} |"
 
 
 def against_passes(name: str, reference: Any, port: Any, inputs: Any, renames: Any = None) -> str:
@@ -112,8 +118,8 @@ def main() -> None:
     image = rng.standard_normal((1, 3, 224, 224), dtype=np.float32)
     sys.path.insert(0, str(ROOT / "tests"))
     ports = import_module("real_ports")
-    print("| Measure | Baseline | `compare` | Ratio | Target |")
-    print("| --- | ---: | ---: | ---: | --- |")
+    print("| Measure | Baseline | `compare` | Ratio | Target | Rounds |")
+    print("| --- | ---: | ---: | ---: | --- | --- |")
     print(against_passes("ResNet-18", recipe["TorchResNet18"](), recipe["ResNet18"](), (image,)))
     mask = (np.arange(128) < np.array([[128], [80]])).astype(np.int64)
     encoders = ports.bert_reference(384, 6), ports.Bert(ports.Planter(), 384, 6)
@@ -134,10 +140,9 @@ def main() -> None:
 
     shallow_times, deep_times = seconds(shallow, deep)
     print(time_row(f"Time, {depths}", shallow_times, deep_times, "about 10"))
-    print(
-        f"| Memory, {depths} | {small:.0f} MiB | {large:.0f} MiB | {large / small:.2f} | about 10 |"
-    )
-    print(f"\nTimes are medians of {ROUNDS} interleaved rounds.")
+    sizes = f"{small:.0f} MiB | {large:.0f} MiB"
+    print(f"| Memory, {depths} | {sizes} | {large / small:.2f} | about 10 | |")
+    print("\nTimes and ratios are medians of interleaved rounds.")
 
 
 if __name__ == "__main__":

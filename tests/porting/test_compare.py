@@ -1,5 +1,7 @@
 import copy
 import os
+import subprocess
+import sys
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
@@ -254,6 +256,36 @@ def test_graph_mode_and_jit_are_run_eagerly():
         assert ms.get_context("mode") == ms.GRAPH_MODE
     finally:
         ms.set_context(mode=ms.PYNATIVE_MODE)
+
+
+@pytest.mark.parametrize("was_synchronous", [True, False])
+def test_mindspore_runs_synchronously_for_the_comparison_alone(was_synchronous):
+    seen = []
+
+    class Watching(ms.nn.Cell):
+        def construct(self, x):
+            seen.append(ms.get_context("pynative_synchronize"))
+            return ms.ops.relu(x)
+
+    ms.set_context(pynative_synchronize=was_synchronous)
+    try:
+        assert compare(nn.ReLU(), Watching(), noise(2, 3)).ok
+        assert set(seen) == {True}
+        assert ms.get_context("pynative_synchronize") == was_synchronous
+    finally:
+        ms.set_context(pynative_synchronize=False)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads the names of threads from /proc.")
+def test_mindspore_keeps_its_pipeline_if_its_first_operator_runs_in_a_comparison():
+    code = """
+import pathlib, mindspore as ms, numpy as np, tensor_recipes
+x = np.ones((2, 3), np.float32)
+assert tensor_recipes.compare(ms.nn.ReLU(), ms.nn.ReLU(), x).ok
+ms.nn.ReLU()(ms.Tensor(x)).asnumpy()
+print(*(name.read_text() for name in pathlib.Path("/proc/self/task").glob("*/comm")))
+"""
+    assert "frontend_queue" in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
 def test_wrapped_references():

@@ -212,7 +212,14 @@ def test_the_real_jupyter_names_a_kernels_python(tmp_path):
 
 @pytest.mark.skipif(not find_spec("mindspore") and not skips_fail(), reason="needs mindspore")
 def test_the_probes_find_the_faults_of_the_pinned_mindspore():
-    assert probes.ask(probes.NUMPY_2_FAILS, 300) is False
-    assert probes.ask(probes.IDLE_IN_PLACE, 300) == ["add_", "sub_", "mul_", "div_"]
-    assert len(probes.ask(probes.WITHOUT_KERNEL, 300)) == 8
-    assert probes.ask(probes.CONVOLUTION_SECONDS, 300) > 0
+    """In one process, since importing MindSpore takes longer than all of them."""
+    each = (
+        probes.NUMPY_2_FAILS,
+        probes.IDLE_IN_PLACE,
+        probes.CONVOLUTION_SECONDS,
+        probes.WITHOUT_KERNEL,
+    )
+    together = f"answer = [exec(probe, own := {{}}) or own['answer'] for probe in {each!r}]"
+    fails, idle, seconds, without_kernel = probes.ask(together, 300)
+    assert fails is False and idle == ["add_", "sub_", "mul_", "div_"]
+    assert seconds > 0 and len(without_kernel) == 8

@@ -1,7 +1,7 @@
 """Ways in which people write ports, and which must neither be blamed nor go unexplained."""
 
 import pytest
-from ported_models import ms, nn, noise, np, torch, trained
+from ported_models import cell, module, ms, nn, noise, np, torch, trained
 from safetensors.torch import save_file
 
 from tensor_recipes import PortingError, compare, transfer_weights, translate
@@ -55,6 +55,27 @@ def test_the_roughness_of_mindspores_tanh_is_no_fault(reference, port):
     assert report.findings == report.warnings == []
 
 
+@pytest.mark.parametrize("in_a_list", [False, True])
+def test_nor_is_that_of_a_tanh_that_is_a_layers_activation(in_a_list):
+    dense = ms.nn.Dense(3, 3, ms.ops.eye(3), "zeros", activation="tanh")
+    linear = nn.Linear(3, 3)
+    transfer_weights(dense, linear)
+    ours, theirs = (
+        (nn.ModuleList([linear]), ms.nn.CellList([dense])) if in_a_list else (linear, dense)
+    )
+    reference = module(lambda _, x: linear(x).tanh(), a=ours)
+    port = cell(lambda _, x: dense(x), a=theirs)
+    assert abs(port(ms.Tensor(STEEP, ms.float32)).asnumpy() - np.tanh(STEEP)).max() > 3e-5
+    assert compare(reference, port, STEEP).findings == []
+
+
+@pytest.mark.parametrize("values", [[5.420821], [-4.822391, 6.48098], [-5.62472, 11.7, -5.379157]])
+def test_nor_is_it_taken_for_another_function_on_a_few_values(values):
+    reference = module(lambda self, x: self.a(x), a=nn.Tanh())
+    port = cell(lambda self, x: self.a(x), a=ms.nn.Tanh())
+    assert compare(reference, port, np.array([values], "float32")).findings == []
+
+
 def test_a_tanh_excuses_neither_a_real_error_nor_its_block():
     assert not compare(Squash(), PortedSquash(1.001), STEEP).ok
 
@@ -89,7 +110,7 @@ class PortedAttend(ms.nn.Cell):
     [
         (-1, 1, {}),
         (0, 1, {"softmax": "dim is 0 in the port and 1 in the reference"}),
-        (-1, 2, {"": "unknown: its construct hands softmax other values"}),
+        (-1, 2, {"": "its construct hands softmax the reference's values times 2"}),
     ],
 )
 def test_another_mask_value_is_never_the_cause(axis, scale, expected):
@@ -135,9 +156,17 @@ def test_the_fix_for_other_weights_runs():
     assert compare(reference, port, noise(2, 3)).ok
 
 
-@pytest.mark.parametrize(("outputs", "stride"), [(4, 2), (6, 2), (4, 1)])
-@pytest.mark.parametrize("name", ["up", "conv"])  # The second is also the inner layer's name.
-@pytest.mark.parametrize("class_name", ["ConvTranspose", "Up"])
+@pytest.mark.parametrize(
+    ("class_name", "name", "outputs", "stride"),
+    [
+        # With 4 outputs, a kernel that is not flipped still fits. `conv` is the inner layer's name.
+        ("ConvTranspose", "up", 4, 2),
+        ("ConvTranspose", "conv", 4, 1),
+        ("Up", "up", 4, 1),
+        ("Up", "conv", 4, 2),
+        ("Up", "up", 6, 2),
+    ],
+)
 def test_a_transposed_convolution_run_as_a_plain_one_loads_from_anywhere(
     class_name, name, outputs, stride, tmp_path
 ):

@@ -16,7 +16,7 @@ FAULTS = {
         ("pool", lambda: ms.nn.MaxPool2d(3, 2, "same"), "padding is 'same' in the port and 1"),
         ("blocks.0.bn1", lambda: ms.nn.BatchNorm2d(4, eps=1e-3), "eps is 0.001"),
         ("blocks.0.relu", ms.nn.Tanh, "Tanh where the reference has ReLU"),
-        ("blocks.1", NoShortcut, "unknown: its construct hands blocks.1.relu other values"),
+        ("blocks.1", NoShortcut, "hands blocks.1.relu values that lack the argument x"),
     ],
     "unet": [
         ("down.1", lambda: ms.nn.Conv2d(4, 4, 3, 1, "valid", has_bias=True), "padding is 0"),
@@ -262,6 +262,19 @@ def test_a_function_that_is_known_to_differ_is_named_as_a_suspect():
             return ms.ops.var(x, 1)
 
     assert "it calls var, which divides by n" in causes(Spread(), PortedSpread(), noise(2, 3))[""]
+
+
+def test_any_of_numbers_is_named_as_a_suspect():
+    class Busy(nn.Module):
+        def forward(self, x):
+            return x.any(1).float()
+
+    class PortedBusy(ms.nn.Cell):
+        def construct(self, x):
+            return x.any(1).float()
+
+    mask = torch.tensor([[1, 1, 0, 0], [0, 0, 0, 0], [0, 0, 0, 1], [1, 1, 1, 1]])
+    assert "it calls any, which on a CPU is wrong" in causes(Busy(), PortedBusy(), mask)[""]
 
 
 def test_a_pytorch_port():

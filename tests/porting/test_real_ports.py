@@ -19,8 +19,9 @@ def test_each_planted_fault_is_named_and_nothing_else(model):
     case = CASES[model]
     for planted in case.trials(TRIALS[model]):
         while planted:  # A wrong mask cannot be told while every block that takes it is wrong.
-            found = {finding.layer for finding in case.report(planted).findings}
-            assert found and found <= dict(planted).keys(), planted
+            found = {finding.layer: finding.cause for finding in case.report(planted).findings}
+            assert found and found.keys() <= dict(planted).keys(), planted
+            assert len(planted) > 1 or not found[planted[0][0]].startswith("unknown"), planted
             planted = [site for site in planted if site[0] not in found]
             assert planted in ([], [("", "mask")])
 

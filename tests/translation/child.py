@@ -1,6 +1,7 @@
 """Runs layers in one framework, for `children.py`. Needs only NumPy, and Python 3.10."""
 
 import contextlib
+import gc
 import inspect
 import os
 import pickle
@@ -430,7 +431,10 @@ def serve(name):
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     classes = {"torch": Torch, "mindspore": MindSpore, "keras": Keras, "megengine": MegEngine}
+    gc.disable()  # An import makes a million objects that all stay.
     framework = classes[name]()
+    gc.freeze()
+    gc.enable()
     offered = source, target, run_source, run_target, application, missing, signatures
     jobs = {job.__name__: job for job in offered}
     reply = "ready"

@@ -156,6 +156,8 @@ def test_one_native_layer_where_one_is_exact(call, to, native):
         ("torch.nn.LSTM(3, 4)", "keras", "first axis for the batch"),
         ("torch.nn.GroupNorm(2, 4)", "keras", "Assumed: the input has 4 axes"),
         ("torch.nn.SELU()", "mindspore", "gradient below zero is wrong"),
+        ("torch.nn.Mish()", "mindspore", "overflows"),
+        ("torch.nn.MultiheadAttention(4, 2)", "mindspore", "spoils other queries"),
         ("layers.Dropout(0.5)", "torch", "call eval"),
         ("layers.MaxPooling3D(2, 4, 'same')", "torch", "Without oneDNN"),
         ("torch.nn.MaxPool2d(2)", "keras", "finite inputs"),

@@ -158,7 +158,7 @@ def test_unknown_sizes_stay_unknown():
         ("torch.nn.Conv2d(3, 8, 3, dtype=torch.float64)", None, "float32"),
         ("torch.nn.Conv2d(3, 8, 3).requires_grad_(False)", None, "requires_grad_"),
         ("torch.nn.ConvTranspose2d(3, 8, 3)(x, output_size=size)", None, "one input"),
-        ("torch.nn.ReflectionPad2d(4)", (1, 1, 4, 4), "run out of cells"),
+        ("torch.nn.ReflectionPad2d(4)", (1, 1, 4, 4), "run out of elements"),
         ("torch.nn.functional.max_pool2d(2, 2)", None, "first argument is the input"),
         ("torch.nn.functional.pad(x, (1, 2))", None, "rank, so give input_shape"),
         ("layers.Conv2D(8, 3)", None, "input channels.*input_shape"),

@@ -1,13 +1,16 @@
 """Live models, layers and tensors of any framework."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from tensor_recipes.errors import PortingError, TranslationError
-from tensor_recipes.frameworks.common.framework import Reading
-from tensor_recipes.frameworks.common.runtime import Array, Runtime
+from tensor_recipes.frameworks.common.apis import Api
+from tensor_recipes.frameworks.common.calls import Call, Expression
+from tensor_recipes.frameworks.common.framework import Framework, Reading
+from tensor_recipes.frameworks.common.runtime import Array, Runtime, without_bfloat16
 from tensor_recipes.frameworks.table import runtime_for
 from tensor_recipes.layers import Layer, Shape
 
@@ -38,11 +41,31 @@ def read_live(layer: Any, shape: Shape | None = None) -> LiveLayer:
     framework, call = found
     if not (api := framework.layer_api(call.name.rpartition(".")[2])):
         return LiveLayer(runtime, built_in)
+    request = _Request(framework, _text(call), shape or runtime.built_shape(layer), api, call)
     try:
-        reading = framework.read(api, call, shape or runtime.built_shape(layer))
-        return LiveLayer(runtime, built_in, reading)
+        return LiveLayer(runtime, built_in, _read(request))
     except TranslationError as refusal:
         return LiveLayer(runtime, built_in, refusal=refusal)
+
+
+@dataclass(frozen=True)
+class _Request:
+    framework: Framework
+    text: str  # Unlike the values, it tells 1 from True.
+    shape: Shape | None
+    api: Api = field(compare=False)
+    call: Call = field(compare=False)
+
+
+@lru_cache(maxsize=1024)
+def _read(request: _Request) -> Reading:
+    """A model has many layers with the same settings, and each is read several times."""
+    return request.framework.read(request.api, request.call, request.shape)
+
+
+def _text(call: Call) -> str:
+    inner = [x.call for x in call.keywords.values() if isinstance(x, Expression) and x.call]
+    return repr([call, *map(_text, inner)])
 
 
 def runtime_of(model: Any, role: str) -> Runtime:
@@ -69,7 +92,7 @@ def is_native(layer: Any) -> bool:
 def as_array(value: Any) -> Array | None:
     """The values of an array or of any framework's tensor; None for anything else."""
     if isinstance(value, np.ndarray):
-        return value.astype(np.float32) if value.dtype.name == "bfloat16" else value
+        return without_bfloat16(value)
     runtime = _runtime(value)
     return runtime.read(value) if runtime and runtime.is_tensor(value) else None
 

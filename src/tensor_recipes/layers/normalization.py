@@ -98,7 +98,7 @@ class BatchNorm(ChannelNorm):
         return self.track_running_stats
 
     def output_shape(self, shape: Shape) -> Shape:
-        if (self.rank, len(shape)) != (1, 2):
+        if (self.rank, len(shape)) != (1, 2) or self.trains_on == "instance":
             require_axes(shape, self.rank)
         return super().output_shape(shape)
 

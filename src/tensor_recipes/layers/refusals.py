@@ -51,7 +51,7 @@ class Refusal(Reason):
     )
     TRAINING = (
         "A regularizer, a constraint or `trainable=False`",
-        "These change training, and are not ported. Leave it out, and set it in the target.",
+        "It changes training, and is not ported. Leave it out, and set it in the target.",
     )
     DTYPE = (
         "Another `dtype`, or a cast",
@@ -71,7 +71,7 @@ class Refusal(Reason):
     )
     WIDE_BORDER = (
         "A reflected or circular border wider than the input",
-        "Such a border has run out of cells to copy, and frameworks disagree on it.",
+        "Such a border has run out of elements to copy, and frameworks disagree on it.",
     )
 
 

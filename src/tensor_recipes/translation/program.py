@@ -63,7 +63,7 @@ class Program:
         self.notes: list[str] = []
         self._steps: list[_Step] = []
         self._children: dict[str, str] = {}
-        self._helpers: dict[str, None] = {}
+        self.helpers: dict[str, None] = {}
 
     def native(self, layer: Layer) -> Native | None:
         return native_layer(self.target, layer)
@@ -151,10 +151,10 @@ class Program:
         self.do(f"{self.hold(name, native, layer)}(x)", native.text)
 
     def helper(self, code: str) -> None:
-        self._helpers[code.strip()] = None
+        self.helpers[code.strip()] = None
 
     @property
-    def _layers(self) -> list[str] | None:
+    def layers(self) -> list[str] | None:
         """The steps as layers, if they need no class."""
         layers = [step.layer for step in self._steps if not step.statement.startswith("#")]
         has_setup = any(holder.setup for holder in self.holders.values())
@@ -166,19 +166,22 @@ class Program:
 
     @property
     def is_native(self) -> bool:
-        return len(self._layers or ()) == 1
+        return len(self.layers or ()) == 1
 
     def path_to(self, child: str) -> str:
         """An expression for it, in terms of `layer`."""
-        if self._layers is None:
+        if self.layers is None:
             return f"layer.{child}" if child else "layer"
-        place = self._layers.index(self._children[child])
+        place = self.layers.index(self._children[child])
         return "layer" if self.is_native else self.templates.child.format(place)
 
     def code(self, loader: Iterable[str]) -> str:
         class_name = self.layer.name
-        if self._layers is None:
-            blocks = [*(helper.split("\n") for helper in self._helpers), self._class(class_name)]
+        if self.layers is None:
+            blocks = [
+                *(helper.split("\n") for helper in self.helpers),
+                self.class_lines(class_name),
+            ]
             if decorator := self.templates.decorator:
                 # Saved models find a class by this name, so two classes must not share it.
                 digest = zlib.crc32("".join(map(laid_out, blocks)).encode())
@@ -186,11 +189,11 @@ class Program:
             blocks.append([f"layer = {class_name}()"])
         else:
             reasons = [step.statement for step in self._steps if not step.layer]
-            blocks = [[*reasons, *self._assignment(self._layers)]]
+            blocks = [[*reasons, *self._assignment(self.layers)]]
         if loader := list(loader):
             blocks.append(loader)
         body = "\n\n".join(map(laid_out, blocks))
-        return self._imports(body) + "\n" * (1 + (self._layers is None)) + body
+        return imports_for(body, self.target) + "\n" * (1 + (self.layers is None)) + body
 
     def _input_shape(self, layer: Layer) -> str:
         return literal(self.target.input_shape(layer))
@@ -206,7 +209,7 @@ class Program:
             return [f"layer = {self.writer.sequence(layers, self._input_shape(self.layer))}"]
         return [f"layer = {layers[0]}", *self._setup(next(iter(self._children), ""), "layer")]
 
-    def _class(self, name: str) -> list[str]:
+    def class_lines(self, name: str) -> list[str]:
         members = []
         if self._children:
             parameters, passed_on = self.templates.init
@@ -222,16 +225,17 @@ class Program:
         members += [f"def {self.templates.forward}(self, {self.parameters}):", *_indented(body)]
         return [f"class {name}({self.templates.module}):", *_indented(members)]
 
-    def _imports(self, body: str) -> str:
-        used = set(re.findall(r"(?<![\w.])(\w+)\.\w", re.sub(r'#.*|""".*"""', "", body)))
-        groups = []
-        for table in (_STANDARD_IMPORTS, {"np": "import numpy as np", **self.writer.imports}):
-            needed = [line for name, line in table.items() if name in used]
-            lines = sorted(line for line in needed if line.startswith("import"))
-            if members := [line.split() for line in needed if line.startswith("from")]:
-                lines.append(f"from {members[0][1]} import {', '.join(m[-1] for m in members)}")
-            groups.append(laid_out(lines))
-        return "\n".join(filter(None, groups))
+
+def imports_for(body: str, target: Framework) -> str:
+    used = set(re.findall(r"(?<![\w.])(\w+)\.\w", re.sub(r'#.*|""".*"""', "", body)))
+    groups = []
+    for table in (_STANDARD_IMPORTS, {"np": "import numpy as np", **target.writer.imports}):
+        needed = [line for name, line in table.items() if name in used]
+        lines = sorted(line for line in needed if line.startswith("import"))
+        if members := [line.split() for line in needed if line.startswith("from")]:
+            lines.append(f"from {members[0][1]} import {', '.join(m[-1] for m in members)}")
+        groups.append(laid_out(lines))
+    return "\n".join(filter(None, groups))
 
 
 def _indented(lines: Iterable[str]) -> list[str]:

@@ -1,10 +1,11 @@
 """What the porting tools need from a framework that runs, and what its runtime is built from."""
 
 from collections.abc import Callable, Container, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from tensor_recipes.frameworks.common.calls import Call, plain
@@ -120,6 +121,11 @@ class Runtime(Protocol):
         """Run eagerly and in full precision; then put back statistics and random state."""
 
 
+def without_bfloat16(values: Array) -> Array:
+    is_bfloat16 = values.dtype.type.__name__ == "bfloat16"  # `dtype.name` is slow.
+    return values.astype(np.float32) if is_bfloat16 else values
+
+
 def walk(model: Any, children: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
     """Unlike the frameworks' own walks, this lists a shared layer under each of its names."""
     found = {}
@@ -147,6 +153,19 @@ def shadowed(owner: Any, attribute: str, value: Any) -> Iterator[None]:
     finally:
         del own[attribute]
         own.update(before)
+
+
+@contextmanager
+def method_intercepted(
+    method: str, layers: dict[str, Any], interceptors: dict[int, Interceptor]
+) -> Iterator[None]:
+    """`Runtime.intercepted`, where every layer does its work in one method."""
+    with ExitStack() as stack:
+        for key, layer in {id(layer): layer for layer in layers.values()}.items():
+            if key in interceptors:
+                stand_in = interceptors[key](getattr(layer, method))
+                stack.enter_context(shadowed(layer, method, stand_in))
+        yield
 
 
 def built_in_class(layer: Any, modules: tuple[str, ...], forwards: set[str]) -> type | None:

@@ -1,7 +1,7 @@
 """Keras, as a `Runtime`."""
 
 import sys
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
@@ -12,14 +12,19 @@ from keras.src.backend import get_keras_mask, set_keras_mask
 
 from tensor_recipes.frameworks.common.calls import Call, Expression, plain
 from tensor_recipes.frameworks.common.framework import Framework
+from tensor_recipes.frameworks.common.no_faults import known_fault as known_fault
+from tensor_recipes.frameworks.common.no_faults import least_tolerance as least_tolerance
+from tensor_recipes.frameworks.common.no_faults import suspects as suspects
 from tensor_recipes.frameworks.common.paths import joined
 from tensor_recipes.frameworks.common.runtime import (
     Array,
     Interceptor,
     Slot,
     built_in_class,
+    method_intercepted,
     shadowed,
     walk,
+    without_bfloat16,
 )
 from tensor_recipes.frameworks.keras import FRAMEWORK as FRAMEWORK
 from tensor_recipes.layers import Shape
@@ -47,8 +52,12 @@ def is_tensor(value: Any) -> bool:
 
 
 def read(tensor: Any) -> Array:
-    values: Array = keras.ops.convert_to_numpy(keras.ops.convert_to_tensor(tensor))
-    return values.astype(np.float32) if values.dtype.name == "bfloat16" else values
+    tensor = keras.ops.convert_to_tensor(tensor)
+    # Keras's own conversion takes several times as long.
+    is_plain = _ON_TENSORFLOW and isinstance(tensor, tf.Tensor | tf.Variable)
+    return without_bfloat16(
+        np.asarray(tensor.numpy()) if is_plain else keras.ops.convert_to_numpy(tensor)
+    )
 
 
 def make(values: Array, like: Any = None) -> Any:
@@ -117,10 +126,12 @@ def slots(model: Any) -> list[Slot]:
     found = []
     for name, layer in layers(model).items():
         inner = {id(weight) for child in children(layer).values() for weight in child.weights}
-        keys = {id(weight): key for key, weight in _attributes(layer, keras.Variable)}
+        own = [weight for weight in layer.weights if id(weight) not in inner]
+        named = _attributes(layer, keras.Variable) if own and not built_in_name(layer) else ()
+        keys = {id(weight): key for key, weight in named}
         taken: set[str] = set()
-        for weight in (weight for weight in layer.weights if id(weight) not in inner):
-            key = weight.name if built_in_name(layer) else keys.get(id(weight), weight.name)
+        for weight in own:
+            key = keys.get(id(weight), weight.name)
             key = f"{key}_{len(taken)}" if key in taken else key
             taken.add(key)
             found.append(Slot(joined(name, key), weight, layer))
@@ -180,18 +191,6 @@ def without_activation(layer: Any) -> AbstractContextManager[None]:
     return shadowed(layer, "activation", keras.activations.linear)
 
 
-def known_fault(layer: Any, given: Array | None) -> str:
-    return ""
-
-
-def suspects(layer: Any) -> list[str]:
-    return []
-
-
-def least_tolerance(layer: Any, paired: Container[int]) -> float:
-    return 0
-
-
 def trains(tensor: Any) -> bool:
     return bool(tensor.trainable)
 
@@ -212,13 +211,10 @@ def gradients(
     return [read(tf.convert_to_tensor(gradient)) for gradient in found]
 
 
-@contextmanager
-def intercepted(layers: dict[str, Any], interceptors: dict[int, Interceptor]) -> Iterator[None]:
-    with ExitStack() as stack:
-        for key, layer in {id(layer): layer for layer in layers.values()}.items():
-            if key in interceptors:
-                stack.enter_context(shadowed(layer, "call", interceptors[key](layer.call)))
-        yield
+def intercepted(
+    layers: dict[str, Any], interceptors: dict[int, Interceptor]
+) -> AbstractContextManager[None]:
+    return method_intercepted("call", layers, interceptors)
 
 
 @contextmanager

@@ -56,6 +56,7 @@ MISLEADING_OPERATORS = {
 MISLEADING_FUNCTIONS = {
     **dict.fromkeys(("var", "std"), "which divides by n in MindSpore and by n - 1 in PyTorch"),
     **dict.fromkeys(("add_", "sub_", "mul_", "div_"), "which may change nothing on a CPU"),
+    "any": "which on a CPU is wrong for integers and floats",
 }
 
 
@@ -91,6 +92,11 @@ def peculiarities(layer: Layer) -> Iterator[str]:
     last = layer.activation if isinstance(layer, Activated) else layer
     if last.name in BUILT_ON_TANH and last.settings().get("nonlinearity") != "relu":
         yield "MindSpore's tanh is out by up to 1e-4 near 5 and -5, and so may the values be."
+    if isinstance(layer, Attention):
+        yield (
+            "A query that may attend to no key at all gives other values in each framework. In "
+            "MindSpore it spoils other queries too, unless the mask is finite, such as -1e9."
+        )
     if isinstance(layer, Attention) and not layer.value_first:
         yield "With need_weights=False, MindSpore returns (output,) and not (output, None)."
 
@@ -98,6 +104,10 @@ def peculiarities(layer: Layer) -> Iterator[str]:
 def where_native_fails(layer: Layer) -> str | None:
     if layer.name == "SELU":
         return "silently in training on a CPU, where its gradient below zero is wrong"
+    if layer.name == "Mish":
+        return "silently on a CPU, where it overflows from about 44 up"
+    if layer.name == "LogSigmoid":
+        return "silently on a CPU, where it overflows from about -88 down"
     if isinstance(layer, AdaptivePool) and layer.rank == 1 and not layer.is_global:
         return "on a length that the output's does not divide"
     return None

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Callable, Container, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
 import mindspore as ms
 import numpy as np
+from mindspore._c_expression import MSContext, ms_ctx_param
 from mindspore.nn.cell import _pynative_executor
 
 from tensor_recipes.frameworks import torch
@@ -72,6 +74,9 @@ def edits(tensor: Any) -> int:
 
 
 def wait() -> None:
+    # `sync` spins, so first let the thread that it waits for have this core.
+    if hasattr(os, "sched_yield"):
+        os.sched_yield()
     _pynative_executor.sync()
 
 
@@ -172,7 +177,15 @@ def least_tolerance(layer: Any, paired: Container[int]) -> float:
     if built_in_name(layer) in on_tanh or "tanh" in names_used_by(layer, FRAMEWORK):
         return faults.TANH_TOLERANCE
     parts = [*getattr(layer, "_cells", {}).values(), *getattr(layer, "_primitives", {}).values()]
-    return max((least_tolerance(p, paired) for p in parts if id(p) not in paired), default=0)
+    # A paired layer answers for itself, but its `activation=` may count as this block's work.
+    own = (fused_activation(p) if id(p) in paired and not _only_holds(p) else p for p in parts)
+    return max((least_tolerance(part, paired) for part in own if part is not None), default=0)
+
+
+def _only_holds(layer: Any) -> bool:
+    """Whether it cannot be called, so that the block around calls its layers."""
+    has_no_code = getattr(type(layer), "construct", None) is ms.nn.Cell.construct
+    return has_no_code or isinstance(layer, ms.nn.CellList | ms.nn.CellDict)
 
 
 def trains(tensor: Any) -> bool:
@@ -232,6 +245,7 @@ def undisturbed(model: Any) -> Iterator[None]:
         else:
             stack.callback(os.environ.pop, "MS_JIT")
         os.environ["MS_JIT"] = "0"
+        _stay_in_this_thread(stack)
         stack.callback(ms.set_rng_state, ms.Tensor(ms.get_rng_state().asnumpy().copy()))
         for cell in _cells(model).values():
             frozen = [p for p in cell._params.values() if p is not None and not p.requires_grad]
@@ -239,6 +253,29 @@ def undisturbed(model: Any) -> Iterator[None]:
                 stack.callback(_restore, tensor, read(tensor).copy())
             stack.callback(cell._buffers.update, dict(cell._buffers))
         yield
+
+
+def _stay_in_this_thread(stack: ExitStack) -> None:
+    """Each result is awaited at once, so handing operators to another thread only loses time."""
+    # `runtime.launch_blocking` cannot be undone, and `set_context` warns that this switch will go.
+    switch = getattr(ms_ctx_param, "pynative_synchronize", None)
+    if switch is not None and ms.get_context("device_target") == "CPU":
+        _settle_dispatch()
+        context = MSContext.get_instance()
+        stack.callback(context.set_param, switch, context.get_param(switch))
+        context.set_param(switch, True)
+    if not _pynative_executor.disable_frontend_and_bprop_pipeline():
+        stack.callback(_pynative_executor.enable_frontend_and_bprop_pipeline)
+
+
+@cache
+def _settle_dispatch() -> None:
+    """Part of MindSpore keeps for good the switch that its first operator saw, so run one first.
+
+    On other devices single operators do the same, so the switch is left alone there.
+    """
+    one = ms.Tensor(np.ones(1, np.float32))
+    (one + one).asnumpy()
 
 
 def _cells(model: Any) -> dict[str, Any]:

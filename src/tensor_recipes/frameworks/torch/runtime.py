@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import Any
 
@@ -11,6 +11,9 @@ import torch
 
 from tensor_recipes.frameworks.common.calls import Call
 from tensor_recipes.frameworks.common.framework import Framework
+from tensor_recipes.frameworks.common.no_faults import known_fault as known_fault
+from tensor_recipes.frameworks.common.no_faults import least_tolerance as least_tolerance
+from tensor_recipes.frameworks.common.no_faults import suspects as suspects
 from tensor_recipes.frameworks.common.paths import joined
 from tensor_recipes.frameworks.common.runtime import (
     Array,
@@ -18,7 +21,7 @@ from tensor_recipes.frameworks.common.runtime import (
     Slot,
     built_in_class,
     call_from_attributes,
-    shadowed,
+    method_intercepted,
     walk,
 )
 from tensor_recipes.frameworks.torch import FRAMEWORK as FRAMEWORK
@@ -140,18 +143,6 @@ def without_activation(layer: Any) -> AbstractContextManager[None]:
     return nullcontext()
 
 
-def known_fault(layer: Any, given: Array | None) -> str:
-    return ""
-
-
-def suspects(layer: Any) -> list[str]:
-    return []
-
-
-def least_tolerance(layer: Any, paired: Container[int]) -> float:
-    return 0
-
-
 def trains(tensor: Any) -> bool:
     return bool(tensor.requires_grad)
 
@@ -180,13 +171,10 @@ def bare(model: Any) -> Any:
     return bare(model._orig_mod) if "_orig_mod" in getattr(model, "_modules", ()) else model
 
 
-@contextmanager
-def intercepted(layers: dict[str, Any], interceptors: dict[int, Interceptor]) -> Iterator[None]:
-    with ExitStack() as stack:
-        for key, layer in {id(layer): layer for layer in layers.values()}.items():
-            if key in interceptors:
-                stack.enter_context(shadowed(layer, "forward", interceptors[key](layer.forward)))
-        yield
+def intercepted(
+    layers: dict[str, Any], interceptors: dict[int, Interceptor]
+) -> AbstractContextManager[None]:
+    return method_intercepted("forward", layers, interceptors)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Compare a port with its reference, layer by layer."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -56,15 +56,34 @@ def compare(
     >>> report.findings[0].cause
     'negative_slope is 0.2 in the port and 0.01 in the reference'
     """
+    return compare_on(
+        reference, port, example_of(example, kwargs), None, renames, gradients, tolerance
+    )
+
+
+def compare_on(
+    reference: Any,
+    port: Any,
+    given: Example,
+    ported: Example | None,
+    renames: Renames | None,
+    gradients: bool = False,
+    tolerance: float | None = None,
+    keep: Callable[[Any], None] | None = None,
+) -> Report:
+    """Internal. `ported` is the example in the port's layout, where that is known.
+
+    `keep` is given the result of the port's untouched run. A caller that judges that result
+    itself, and knows the names, needs no layer to have been compared.
+    """
     own, runtime = runtime_of(reference, "reference"), runtime_of(port, "port")
     reference, port, rename = own.bare(reference), runtime.bare(port), Renamer(renames)
-    given = _example(example, kwargs)
     tolerance = _tolerance(tolerance, own, reference)
 
     recording, expected = _record(Recording(own, bool(gradients)), reference, given)
     to_end = runtime.FRAMEWORK.channels_last
     aligner = Aligner(tolerance, None if own.FRAMEWORK.channels_last == to_end else to_end)
-    ported = in_layout_of_port(given, recording, runtime, port, aligner.to_end)
+    ported = ported or in_layout_of_port(given, recording, runtime, port, aligner.to_end)
     if runtime.is_lazy(port):
         run(runtime, port, ported)
     layers, port_layers = own.layers(reference), runtime.layers(port)
@@ -80,7 +99,7 @@ def compare(
     explainer = Explainer(checker, weights, pairs, names)
     findings = explainer.findings()
     if not findings or not checker.checked:
-        findings += _whole_model_findings(checker, outcome, expected, ported)
+        findings += _whole_model_findings(checker, outcome, expected, ported, keep)
     warnings, unchecked = explainer.warnings(findings), list(dict.fromkeys(explainer.unchecked()))
     if gradients:
         backward = GradientChecker(checker, weights, {finding.layer for finding in findings})
@@ -101,7 +120,7 @@ def compare(
     )
 
 
-def _example(example: Any, kwargs: Mapping[str, Any] | None) -> Example:
+def example_of(example: Any, kwargs: Mapping[str, Any] | None) -> Example:
     is_named = isinstance(kwargs, Mapping) and all(isinstance(name, str) for name in kwargs)
     if kwargs is not None and not is_named:
         raise PortingError("kwargs must be a dict from the names of arguments to their values.")
@@ -137,7 +156,11 @@ def _record(recording: Recording, reference: Any, example: Example) -> tuple[Rec
 
 
 def _whole_model_findings(
-    checker: CallChecker, outcome: Any, expected: Any, example: Example
+    checker: CallChecker,
+    outcome: Any,
+    expected: Any,
+    example: Example,
+    keep: Callable[[Any], None] | None,
 ) -> list[Finding]:
     """No layer was found wrong. Before calling that a pass, make sure that it means something."""
     root, calls = checker.root, checker.recording.calls
@@ -150,7 +173,7 @@ def _whole_model_findings(
     is_one_layer = not has_layers(root.reference) or (
         len(calls) == 1 and checker.recording.runtime.built_in_name(root.reference)
     )
-    if len(checker.checked) <= 1 and not is_one_layer:
+    if len(checker.checked) <= 1 and not is_one_layer and not keep:
         cause = "nothing was captured inside the model: no layer of the same name ran in both"
         return [
             Finding("", cause, "# Pass renames=, and models that are not scripted or traced.\n")
@@ -159,6 +182,8 @@ def _whole_model_findings(
         return []
     # Putting each layer's values right could hide a small error that later layers magnify.
     alone = run(checker.runtime, root.port, example)
+    if keep:
+        keep(alone)
     if isinstance(alone, Exception):
         return [Finding("", f"run a second time, the port raised {raised(alone)}", _LOOK_OUTSIDE)]
     found, _ = checker.aligner.of_models(expected, alone, residue_of(calls[0].inputs), False)

@@ -13,7 +13,7 @@ from tensor_recipes.layers import Activation
 _GRID = np.concatenate([np.linspace(-8, 8, 321), [-40, -20, 20, 40]]).astype(np.float32)
 _SAMPLES = 512
 # Above MindSpore's error in tanh, and below the gap between the two forms of GELU.
-_NEAR = 2.5e-4
+NEAR = 2.5e-4
 _erf = np.vectorize(math.erf, otypes=[float])
 
 
@@ -67,9 +67,14 @@ def recognized(given: Array, result: Any) -> Activation | None:
         functions[_of("Hardtanh", min_val=low, max_val=high)] = lambda x: np.clip(x, low, high)
     errors = {name: float(abs(function(x) - y).max()) for name, function in functions.items()}
     least, peak = min(errors.values()), float(abs(y).max())
-    if least > _NEAR * min(peak, 1) + 1e-6 * peak:
+    if least > NEAR * min(peak, 1) + 1e-6 * peak:
         return None
     return next(name for name, error in errors.items() if error <= least + 2e-7 * peak)
+
+
+def applied(activation: Activation, values: Array) -> Array | None:
+    """None for one whose settings were fitted to the values."""
+    return _FUNCTIONS[activation](values) if activation in _FUNCTIONS else None
 
 
 def probed(runtime: Runtime, function: Callable[[Any], Any], ndim: int) -> Activation | None:

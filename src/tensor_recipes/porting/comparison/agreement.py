@@ -15,7 +15,7 @@ TOLERANCES = {"float32": 3e-5, "float16": 4e-3, "bfloat16": 3e-2}
 RESIDUE = 1e-6
 MASK = -1000
 _FAR_BELOW = 30
-_CHUNK = 1 << 15  # Differences are taken in pieces that stay in the processor's cache.
+_CHUNK = 1 << 16  # Differences are taken in pieces that stay in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,20 @@ def deviation(expected: Array, actual: Array, floor: float = 0) -> Deviation:
 
 
 def identical(one: Array, other: Array) -> bool:
+    if one.shape != other.shape:
+        return False
     # A look at the first few values usually saves reading all of them twice.
-    return np.array_equal(one.flat[:64], other.flat[:64]) and np.array_equal(one, other)
+    may_be = one.size < _CHUNK // 8 or (one.flat[:64] == other.flat[:64]).all()
+    return bool(may_be and (one == other).all())
+
+
+def gap_and_peak(expected: Array, actual: Array) -> tuple[float, float]:
+    """The largest error, and the largest absolute value expected."""
+    if not expected.size:
+        return 0, 0
+    with np.errstate(all="ignore"):
+        gap, low, high = _extremes(*(x.ravel() for x in np.broadcast_arrays(expected, actual)))
+    return gap, max(high, -low)
 
 
 def error_of_small_parts(expected: Array, actual: Array) -> float:

@@ -75,6 +75,9 @@ class Aligner:
         wanted = {at: leaf for at, leaf in all_wanted.items() if isinstance(leaf, np.ndarray)}
         got = {at: array for at, leaf in all_got.items() if (array := as_array(leaf)) is not None}
         found = Alignment()
+        if len(all_wanted) == len(wanted) == len(all_got) == len(got) == 1:  # As for most layers.
+            [(source, ours)], [(at, theirs)] = wanted.items(), got.items()
+            return Alignment({at: self._link(source, ours, theirs, freedom, floor, in_parts)})
 
         def link(at: Place, source: Place) -> Link:
             return self._link(source, wanted[source], got[at], freedom, floor, in_parts)

@@ -10,12 +10,13 @@ import numpy as np
 from tensor_recipes.frameworks.common.paths import ancestors, parent
 from tensor_recipes.frameworks.common.runtime import Runtime, names_used_by
 from tensor_recipes.frameworks.live import LiveLayer, is_native, read_live
-from tensor_recipes.frameworks.mindspore.faults import KEPT_SHARE
+from tensor_recipes.frameworks.mindspore.faults import KEPT_SHARE, PADDING_ROW
 from tensor_recipes.layers import Activation, BatchNorm, Dropout, Mismatch, Recurrent
 from tensor_recipes.porting.comparison import fixes
 from tensor_recipes.porting.comparison.activations import other_activation, probed, recognized
 from tensor_recipes.porting.comparison.checking import CallChecker, CheckedCall
 from tensor_recipes.porting.comparison.gradients import GradientGap
+from tensor_recipes.porting.comparison.own_code import OwnCode
 from tensor_recipes.porting.comparison.packing import has_packed
 from tensor_recipes.porting.comparison.pairing import Pair, has_layers, is_compiled
 from tensor_recipes.porting.comparison.recording import LayerCall, arrays_in
@@ -146,8 +147,11 @@ class Explainer:
 
     def _is_inside(self, name: str) -> bool:
         """Whether it is part of a native layer, which is compared whole."""
-        layers = self.weights.source.layers
-        return any(is_native(layers.get(block)) for block in ancestors(name))
+        return not self._natives.isdisjoint(ancestors(name))
+
+    @cached_property
+    def _natives(self) -> set[str]:
+        return {name for name, layer in self.weights.source.layers.items() if is_native(layer)}
 
     def _finding(self, result: CheckedCall) -> Finding | None:
         """A layer is wrong if its values differ, or a setting or weight that the example hides."""
@@ -170,7 +174,7 @@ class Explainer:
             causes += [cause] * bool(cause)
             remedies += [remedy] * bool(cause)
         if not causes and result.fault:
-            return Finding(pair.name, self._unknown(result), self._layer(result))
+            return self._from_values(result)
         if not causes:
             return None
         # Only the first remedy is code, so that running a fix binds `layer` and does no more.
@@ -205,7 +209,10 @@ class Explainer:
             yield f"it is handed shape {result.shape}, and the reference's {usual}"
         if read.other_kind() or mismatches or fault or has_other_weights:
             return
-        if activation := other_activation(*self._functions(result)) or result.activation:
+        activation = other_activation(*self._functions(result)) or result.activation
+        if not activation and not isinstance(result.fault, Exception):
+            activation = OwnCode(self.checker, self.names, result).other_fused_activation()
+        if activation:
             yield activation + (
                 f", before {shown(result.handed_to.name)}" if result.handed_to else ""
             )
@@ -312,9 +319,11 @@ class Explainer:
                 return cause, self.evaluate_reference + self.evaluate_port
         return None
 
-    def _unknown(self, result: CheckedCall) -> str:
+    def _from_values(self, result: CheckedCall) -> Finding:
+        """No setting or weight explains the fault, so it is in the layer's own code."""
         assert result.fault is not None and not isinstance(result.fault, Exception)
-        what = result.fault.how or "other values"
+        known = OwnCode(self.checker, self.names, result).relation()
+        what = known.what if known else result.fault.how or "other values"
         code = self.forward
         if result.handed_to:
             seen = f"its {code} hands {shown(result.handed_to.name)} {what}"
@@ -322,8 +331,12 @@ class Explainer:
             seen = f"its {code} returns {what}"
         else:
             seen = f"it returns {what}"
+        if known:
+            fix = self._layer(result) if is_native(result.pair.port) else f"# {known.advice}\n"
+            return Finding(result.pair.name, seen, fix)
         hints = self.runtime.suspects(result.pair.port) + self._skipped_in(result)
-        return "; ".join([f"unknown: {seen}", *hints])
+        cause = "; ".join([f"unknown: {seen}", *hints])
+        return Finding(result.pair.name, cause, self._layer(result))
 
     def _skipped_in(self, result: CheckedCall) -> list[str]:
         """The layers that this block calls in the reference, and that nothing answered."""
@@ -356,5 +369,7 @@ def _in_training(mismatch: Mismatch, port: LiveLayer) -> str:
         title = port.runtime.FRAMEWORK.title
         return f"{mismatch}, as PyTorch counts it: {title}'s argument is 1 minus that"
     if mismatch.setting == "padding_idx" and mismatch.port is None:
+        if port.reading and "padding_idx" in port.reading.given:
+            return str(PADDING_ROW.what)
         return f"{mismatch}: that row will train in the port"
     return str(mismatch)

@@ -21,7 +21,7 @@ import numpy as np
 
 from tensor_recipes.frameworks.common.runtime import Array, Interceptor, Runtime
 from tensor_recipes.frameworks.live import is_native, read_live
-from tensor_recipes.porting.comparison.activations import other_activation, recognized
+from tensor_recipes.porting.comparison.activations import NEAR, other_activation, recognized
 from tensor_recipes.porting.comparison.agreement import Deviation, apart_from_masks, residue_of
 from tensor_recipes.porting.comparison.alignment import (
     PLAIN_VIEWS,
@@ -68,6 +68,9 @@ class CheckedCall:
     fault: Deviation | Exception | None = None
     handed_to: Pair | None = None
     activation: str = ""  # If the fault is another activation, which.
+    wrong: Link | None = None  # The values that show the fault.
+    wrong_at: int = 0  # What `reached` was then.
+    has_wrong_mask: bool = False  # `handed_to` fails with `wrong.actual`, and works with `right`.
     shape: tuple[int, ...] | None = None  # Of the first tensor that the port's layer ran on.
     # It ran on a first input other than the reference's, such as one padded beforehand.
     on_own_input: bool = False
@@ -109,8 +112,8 @@ class CallChecker:
         if not self.watching:
             return forward(*args, **kwargs)
         arguments = BoundArguments(forward, args, kwargs)
-        chosen = self._same_call(pairs, arguments.values)
         self.runtime.wait()  # An error from the code before this layer is the caller's.
+        chosen = self._same_call(pairs, arguments.values)
         if not self.open:
             return self._checked(*chosen, arguments) if chosen else forward(*args, **kwargs)
         block = self.open[-1]
@@ -199,7 +202,13 @@ class CallChecker:
                 found = link.deviation if link else handed.other_count()
                 if found.error <= self.tolerance:
                     found = Deviation(math.inf, "its input with the axes in another order")
-                self._charge(self._maker(tensors.get(at or ())), found, None, result.pair)
+                maker = self._maker(tensors.get(at or ()))
+                is_first = maker.fault is None
+                self._charge(maker, found, None, result.pair)
+                if is_first and maker.fault and at and len(instead) == 1 and not forgotten:
+                    given = link or Link(at, None, handed.spare[at], found)
+                    maker.wrong = replace(given, right=instead[at], actual=np.array(given.actual))
+                    maker.has_wrong_mask = _is_a_mask(maker.wrong)
                 return output
         undo()
         if result.on_own_input and self._right_anyway(result, arguments, spare):
@@ -304,8 +313,8 @@ class CallChecker:
             self.watching = not result.unopened
             with self.runtime.without_activation(result.pair.port) if activation else nullcontext():
                 output = arguments.call(values)
-            found, returned = self._judged(result, expected, output)
             self.runtime.wait()
+            found, returned = self._judged(result, expected, output)
             if self.recording.for_replay:
                 kept = mapped(visible(output, False), lambda leaf: leaf)
                 result.trace = Trace(arguments, *given, kept, returned)
@@ -427,6 +436,9 @@ class CallChecker:
         result.error = max(result.error, found.error)
         if found.error > self.tolerance and result.fault is None:
             result.fault, result.handed_to, result.activation = found, handed_to, activation
+            # The port may go on to change its tensor in place.
+            result.wrong = link and replace(link, actual=np.array(link.actual))
+            result.wrong_at = result.reached
 
     def _other_activation(self, result: CheckedCall, link: Link | None) -> str:
         """If each model got these values from the last layer's by a known function."""
@@ -437,7 +449,11 @@ class CallChecker:
         if before.ndim != link.right.ndim:
             return ""
         given = self.aligner.viewed(before, link.view, ())
-        return other_activation(recognized(given, link.right), recognized(given, link.actual))
+        ours = recognized(given, link.right)
+        # On a few values, a rough tanh may fit another function better.
+        if ours and ours.name == "Tanh" and np.allclose(link.actual, link.right, 0, NEAR):
+            return ""
+        return other_activation(ours, recognized(given, link.actual))
 
     def _least_tolerance(self, pair: Pair) -> float:
         sides = (self.recording.runtime, pair.reference), (self.runtime, pair.port)
@@ -462,3 +478,8 @@ class CallChecker:
             return self.runtime.make(self.aligner.usual(leaf)) if is_array else leaf
 
         return mapped(tree, rebuilt)
+
+
+def _is_a_mask(link: Link) -> bool:
+    """A flag or a length may have two values as well, but not two axes."""
+    return all(np.ndim(x) > 1 and is_mask(x) for x in (link.right, link.actual))

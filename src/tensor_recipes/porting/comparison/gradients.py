@@ -5,6 +5,7 @@ and what they are handed as one more output. So it answers for its own code, and
 runs twice.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -13,6 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensor_recipes.frameworks.common.runtime import Array
+from tensor_recipes.porting.comparison.agreement import gap_and_peak, identical
 from tensor_recipes.porting.comparison.alignment import Alignment, Link
 from tensor_recipes.porting.comparison.arguments import is_mask
 from tensor_recipes.porting.comparison.checking import CallChecker, CheckedCall
@@ -32,6 +34,7 @@ from tensor_recipes.porting.weights.matching import laid_out
 
 # A backward pass sums more terms, so it is allowed this many tolerances.
 BACKWARD = 30
+_NOISE = 10007  # Random numbers, which repeat. A prime, so that no two rows are alike.
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class GradientChecker:
         for name in weights.matching.pairs:
             if name in self._slots[0]:
                 self._owned[weights.owner(name)].append(name)
-        self._noise = np.random.default_rng(0).standard_normal(10007, np.float32)
+        self._noise = np.random.default_rng(0).standard_normal(_NOISE, np.float32)
 
     def check(self) -> None:
         firsts = {r.pair: r for r in reversed(self.checker.checked) if self._stands_alone(r)}
@@ -171,14 +174,16 @@ class GradientChecker:
         return self._described(pairs)
 
     def _described(self, pairs: list[tuple[str, Array, Array]]) -> str:
-        peaks = [_peak(expected) for _, expected, _ in pairs]
+        if all(identical(expected, actual) for _, expected, actual in pairs):
+            return ""
+        sizes = [gap_and_peak(expected, actual) for _, expected, actual in pairs]
         # A gradient that cancels, such as that of a key's bias, is all rounding.
-        least = max([*peaks, 0.1]) / 100
+        least = max([*(peak for _, peak in sizes), 0.1]) / 100
         kinds = defaultdict(list)
-        for (label, expected, actual), peak in zip(pairs, peaks, strict=True):
-            finite = np.isfinite(peak)
-            gap = _peak(expected - actual) if finite else 0
-            if not gap <= BACKWARD * self.checker.tolerance * max(peak, least):
+        for (label, _, actual), (gap, peak) in zip(pairs, sizes, strict=True):
+            if np.isfinite(peak) and not gap <= BACKWARD * self.checker.tolerance * max(
+                peak, least
+            ):
                 kind = (
                     "another gradient for {}"
                     if actual.any()
@@ -197,12 +202,11 @@ class GradientChecker:
 
     def _random(self, shape: tuple[int, ...], number: int) -> Array:
         """Drawing each afresh would take longer than the backward pass."""
-        return np.resize(np.roll(self._noise, 997 * number), shape)
+        start, size = -997 * number % _NOISE, math.prod(shape)
+        if start + size > len(self._noise):
+            self._noise = np.resize(self._noise[:_NOISE], _NOISE + size)
+        return self._noise[start : start + size].reshape(shape)
 
     @staticmethod
     def _short(plan: Plan, name: str) -> str:
         return name.removeprefix(f"{plan.result.pair.name}.")
-
-
-def _peak(array: Array) -> float:
-    return float(max(array.max(initial=0), -array.min(initial=0)))

@@ -28,7 +28,8 @@ class LayerCall:
     before_activation: Array | None = None  # For a layer with `activation=`.
 
     def first_input(self) -> Array | None:
-        return next(iter(arrays_in(self.inputs)), None)
+        first = next(iter(self.inputs.values()), None)
+        return first if isinstance(first, np.ndarray) else next(iter(arrays_in(self.inputs)), None)
 
 
 class BoundArguments:

@@ -120,8 +120,11 @@ class Replay(ABC):
         tensors = leaves(tree)
         for at, link in found.links.items():
             if (result, at) in self.plan.outputs:
-                # The block may go on to change it in place.
-                self.made[result, at] = tensors[self.place(at, link)] * 1
+                tensor = tensors[self.place(at, link)]
+                # The block may go on to change it in place, unless it is the block's one result.
+                is_final = result is self.plan.result and len(tensors) == 1 and not self.plan.cut
+                is_new = all(tensor is not given for given in self.given.values())
+                self.made[result, at] = tensor if is_final and is_new else tensor * 1
 
     def tensors(self, tree: Any) -> Any:
         def tensor(leaf: Any) -> Any:

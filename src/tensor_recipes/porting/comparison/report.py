@@ -41,7 +41,7 @@ class Report:
         return error_by_depth([(shown(name), error) for name, error in self.errors], self.tolerance)
 
     def __repr__(self) -> str:
-        lines = [self._headline()]
+        lines = [self.headline()]
         for title, findings in (("findings", self.findings), ("warnings", self.warnings)):
             if findings and title == "warnings":
                 lines += ["", "Warnings:"]
@@ -53,7 +53,7 @@ class Report:
         return "\n".join([*lines, *([""] if self._notes() else []), *self._notes()])
 
     def _repr_html_(self) -> str:
-        parts = [f"<p><strong>{escape(self._headline())}</strong></p>"]
+        parts = [f"<p><strong>{escape(self.headline())}</strong></p>"]
         for heading, findings in (("Layer", self.findings), ("Warning for", self.warnings)):
             if findings:
                 head = _row("th", heading, "Cause", "Fix")
@@ -63,7 +63,7 @@ class Report:
         # The classes keep a notebook from reading a pair of dollar signs as mathematics.
         return '<div class="tex2jax_ignore mathjax_ignore">\n' + "\n".join(parts) + "\n</div>"
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         layers = _count(len({name for name, _ in self.errors}), "layer")
         compared = f"Compared {_count(len(self.errors), 'call')} of {layers}."
         verdict = "The port matches" if self.ok else _count(len(self.findings), "finding")

@@ -1,6 +1,7 @@
 """How two paired layers differ, as far as their `layers` values tell."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 from tensor_recipes.frameworks.live import LiveLayer, is_native, read_live
@@ -21,6 +22,7 @@ _OF_THE_LAYOUT = (
 )
 # These come to the same on inputs of some sizes.
 OF_THE_BORDER = ("padding", "ceil_mode", "count_include_pad", "output_padding")
+_OF_EVERY_LAYER = ("training", "built", "requires_grad")
 _EPSILONS = ("eps", "epsilon", "variance_epsilon")
 
 
@@ -59,13 +61,18 @@ class ReadPair:
         are_native = is_native(self.pair.reference) and is_native(self.pair.port)
         if not are_native or ours.refusal or theirs.refusal:
             return ""
-        if self._alike() if ours.layer and theirs.layer else len(set(map(str.lower, names))) == 1:
+        if self._are_alike if ours.layer and theirs.layer else len(set(map(str.lower, names))) == 1:
             return ""
         return f"the port has {theirs.built_in} where the reference has {ours.built_in}"
 
     def mismatches(self, in_training: bool = False) -> list[Mismatch]:
         """Those that matter at inference, or else those that matter in training alone."""
-        if not (self.reference.layer and self.port.layer and self._alike()):
+        in_training_only = self.reference.layer.training_only if self.reference.layer else ()
+        return [m for m in self._mismatches if (m.setting in in_training_only) == in_training]
+
+    @cached_property
+    def _mismatches(self) -> list[Mismatch]:
+        if not (self.reference.layer and self.port.layer and self._are_alike):
             return []
         layer = self.reference.layer
         found = layer.mismatches(self.port.layer)
@@ -74,8 +81,7 @@ class ReadPair:
             and layer.simplified().name != self.port.layer.simplified().name
         ):
             found = differing(layer.settings(), self.port.layer.settings())
-        found = [each for each in found if each.setting not in _OF_THE_FRAMEWORK]
-        return [each for each in found if (each.setting in layer.training_only) == in_training]
+        return [each for each in found if each.setting not in _OF_THE_FRAMEWORK]
 
     def hidden_mismatches(self, is_handed_the_same: bool) -> list[Mismatch]:
         """Those that make the port wrong although its values agree."""
@@ -90,7 +96,8 @@ class ReadPair:
         if self.reference.layer and self.port.layer:
             return []
         ours, theirs = _plain_attributes(self.pair.reference), _plain_attributes(self.pair.port)
-        found = differing(ours, theirs)
+        if not (found := differing(ours, theirs)):
+            return []
         is_one_layer = not any(
             live.runtime.children(layer)
             for live, layer in ((self.reference, self.pair.reference), (self.port, self.pair.port))
@@ -113,7 +120,8 @@ class ReadPair:
             return "MindSpore's negative padding gives other values on each call"
         return ""
 
-    def _alike(self) -> bool:
+    @cached_property
+    def _are_alike(self) -> bool:
         ours, theirs = self.reference.layer, self.port.layer
         if not ours or not theirs or type(ours) is not type(theirs):
             return False
@@ -124,13 +132,15 @@ class ReadPair:
 def _plain_attributes(layer: Any) -> dict[str, Any]:
     bases = (cls for cls in type(layer).__mro__ if cls.__name__ in ("Module", "Cell", "Layer"))
     own = {name: value for name, value in vars(layer).items() if not name.startswith("_")}
-    inherited = {"training", "built", "requires_grad", *dir(next(bases, object))}
+    base = next(bases, object)
     return {
         "eps" if name in _EPSILONS else name: float(f"{value:.6g}")
         if type(value) is float
         else value
         for name, value in own.items()
-        if isinstance(value, int | float) and name not in inherited
+        if isinstance(value, int | float)
+        and name not in _OF_EVERY_LAYER
+        and not hasattr(base, name)
     }
 
 

@@ -31,6 +31,11 @@ def activation(program: Program, layer: Activation) -> None:
         case "SELU":
             program.do(f"{_SELU_ALPHA} * {op('elu', 'x')}", x="below")
             program.do(f"{_SELU_SCALE} * {op('where', 'x > 0', 'x', 'below')}")
+        case "Mish":  # With sigmoid, since MindSpore's tanh is not exact.
+            program.do(op("softplus", "x"), x="smooth")
+            program.do(f"x * (2 * {op('sigmoid', '2 * smooth')} - 1)")
+        case "LogSigmoid":
+            program.do(f"-{op('softplus', '-x')}")
         case "Softplus":
             beta, threshold = literal(settings["beta"]), literal(settings["threshold"])
             program.do(f"{op('softplus', f'x * {beta}')} / {beta}", x="smooth")

@@ -102,6 +102,10 @@ def _helper(layer: Resize, in_numpy: bool) -> str:
         lines += ["else:", f"{INDENT}new = {symbolic}"]
     if layer.align_corners:
         lines += [f"step = {cast('old - 1')} / {cast(f'{xp}.maximum(new - 1, 1)')}"]
+    elif layer.sizes and layer.mode.startswith("nearest") and not in_numpy:
+        ratio = f"{cast('old', 'float64')} / new"
+        lines += ["# A graph may multiply by 1 / new, which in float32 would round otherwise."]
+        lines += [f"step = {cast(ratio)}"]
     elif layer.sizes or layer.recomputes_factor or layer.has_whole_factors:
         lines += [f"step = {cast('old')} / {cast('new')}"]
     else:
