@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from tensor_recipes.errors import PortingError as PortingError
     from tensor_recipes.errors import TranslationError as TranslationError
     from tensor_recipes.porting.comparison import compare as compare
+    from tensor_recipes.porting.models import translate_model as translate_model
     from tensor_recipes.porting.weights import transfer_weights as transfer_weights
     from tensor_recipes.translation import translate as translate
 
@@ -17,6 +18,7 @@ _EXPORTS = {
     "compare": "tensor_recipes.porting.comparison",
     "transfer_weights": "tensor_recipes.porting.weights",
     "translate": "tensor_recipes.translation",
+    "translate_model": "tensor_recipes.porting.models",
 }
 
 if not TYPE_CHECKING:  # so that a type checker still reports a misspelt name
