@@ -206,17 +206,23 @@ parts:
       - file: notebooks/porting/index
         sections:
           - file: notebooks/porting/checklist
+          - file: notebooks/porting/port-a-model
           - file: notebooks/porting/weights-through-safetensors
           - file: notebooks/porting/resnet18
           - file: notebooks/porting/find-the-wrong-layer
           - file: notebooks/porting/unet
+          - file: notebooks/porting/transformer-by-hand
+          - file: notebooks/porting/keras-and-pytorch-weights
           - file: notebooks/porting/same-name-other-meaning
+          - file: notebooks/porting/keras-add-wrong-axis
           - file: notebooks/porting/kernel-unregistered
           - file: notebooks/porting/interpolate
           - file: notebooks/porting/preprocessing
           - file: notebooks/porting/training
+          - file: notebooks/porting/trains-differently
           - file: notebooks/porting/batchnorm-momentum
           - file: notebooks/porting/translate-a-layer
+          - file: notebooks/porting/export-to-onnx
   - caption: Manual
     chapters:
       - file: book/setup
@@ -224,6 +230,7 @@ parts:
       - file: book/translator
       - file: book/support
       - file: book/compare
+      - file: book/models
       - file: book/writing
       - file: book/code
       - file: book/benchmarks

@@ -118,10 +118,17 @@ def test_wrong_layers_blames_only_a_wrong_layer_and_changes_nothing(layer, cell,
     assert reference.training and np.array_equal(x, given)
 
 
+def test_wrong_layers_takes_two_models_in_training_mode():
+    port = ms.nn.SequentialCell(ms.nn.BatchNorm2d(4), ms.nn.LeakyReLU()).set_train()
+    reference = nn.Sequential(nn.BatchNorm2d(4), nn.LeakyReLU())
+    assert page("find-the-wrong-layer").wrong_layers(reference, port, X) == ["1"]
+    assert port[0].training and not port[0].moving_mean.asnumpy().any()
+
+
 def test_wrong_layers_says_what_it_cannot_compare():
     wrong_layers = page("find-the-wrong-layer").wrong_layers
     with pytest.raises(ValueError, match="set_train"):
-        wrong_layers(nn.BatchNorm2d(4), ms.nn.BatchNorm2d(4).set_train(), X)
+        wrong_layers(nn.BatchNorm2d(4).eval(), ms.nn.BatchNorm2d(4).set_train(), X)
     with pytest.raises(ValueError, match="no layer named '0'"):
         wrong_layers(nn.Sequential(nn.ReLU()), ms.nn.ReLU(), X)
     with pytest.raises(ValueError, match="'self_attn' must take tensors by position"):

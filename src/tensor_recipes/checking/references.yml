@@ -84,6 +84,7 @@ torch:
         calculate_gain constant_ kaiming_normal_ kaiming_uniform_ normal_ trunc_normal_
         xavier_normal_ xavier_uniform_ zeros_
     notes/serialization.html#{api}: {torch.serialization: add_safe_globals safe_globals}
+    onnx_export.html: {torch.onnx: export}
     profiler.html: {torch.profiler: profile}
     tensor_attributes.html#{api}: {torch: device dtype}
     testing.html#{api}: {torch.testing: assert_close}
@@ -113,9 +114,11 @@ mindspore:
 keras:
   site: https://keras.io/api/layers/
   pages:
+    attention_layers/multi_head_attention/: {keras.layers: MultiHeadAttention}
     convolution_layers/convolution2d/: {keras.layers: Conv2D}
     convolution_layers/convolution2d_transpose/: {keras.layers: Conv2DTranspose}
     core_layers/dense/: {keras.layers: Dense}
+    merging_layers/add/: {keras.layers: Add}
     normalization_layers/batch_normalization/: {keras.layers: BatchNormalization}
     pooling_layers/average_pooling2d/: {keras.layers: AveragePooling2D}
     pooling_layers/global_average_pooling2d/: {keras.layers: GlobalAveragePooling2D}
