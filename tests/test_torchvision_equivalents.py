@@ -64,9 +64,9 @@ def assert_same_image(ours, theirs):
     np.testing.assert_array_equal(ours, theirs)
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in CHAPTER.glob("*.ipynb")))
-def test_every_call_in_the_prose_is_made_here(name):
-    named = set(re.findall(r"`((?:transforms|v2|utils)\.\w+)", prose(name)))
+def test_every_call_in_the_prose_is_made_here():
+    chapter = "\n".join(prose(path.stem) for path in CHAPTER.glob("*.ipynb"))
+    named = set(re.findall(r"`((?:transforms|v2|utils)\.\w+)", chapter))
     this_file = Path(__file__).read_text(encoding="utf-8")
     made = set(re.findall(r"\b(\w+\.\w+)\(", this_file))
     made |= {call.replace("api.", api) for call in made for api in ("transforms.", "v2.")}

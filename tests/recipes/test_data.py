@@ -35,6 +35,16 @@ def test_every_ordinary_image_gives_one_shape_and_range(images, tmp_path):
     assert labels.tolist() == [0] * 6
 
 
+def test_no_image_is_skipped_for_its_suffix(images, tmp_path):
+    for name, kind in {"a.jpg": "JPEG", "b.jpe": "JPEG", "c.tga": "TGA", "d": "PNG"}.items():
+        save(Image.new("RGB", (3, 2)), tmp_path / "cat" / name, format=kind)
+    (tmp_path / "cat" / "a.XML").touch()
+    assert len(list(images.ImagesByClass(tmp_path, (2, 2)))) == 4
+    (tmp_path / "cat" / "e.cr3").write_bytes(b"a camera's own format")
+    with pytest.raises(OSError, match=r"cannot identify image file .*e\.cr3"):
+        list(images.ImagesByClass(tmp_path, (2, 2)))
+
+
 def test_an_image_is_turned_upright_and_keeps_its_pixels(images, tmp_path):
     pixels = np.random.default_rng(0).integers(0, 256, (4, 6, 3), dtype=np.uint8)
     exif = Image.Exif()

@@ -2,6 +2,7 @@
 
 import copy
 from collections import UserDict, deque, namedtuple
+from dataclasses import dataclass, field
 from unittest import mock
 
 import numpy as np
@@ -38,6 +39,22 @@ def test_a_nested_batch_is_moved_and_keeps_its_form():
     assert pair.x.is_meta and pair.name == "a" and batch[0].x.is_cpu and empty == []
     assert fields["k"][0].is_meta and fields["k"][0].dtype == torch.int64 and fields["k"][1] is None
     assert packed.data.is_meta and packed.batch_sizes.is_cpu
+
+
+@pytest.mark.parametrize("options", [{}, {"frozen": True, "slots": True}], ids=str)
+def test_a_dataclass_is_moved_and_not_built_again(options):
+    @dataclass(**options)
+    class Batch:
+        x: list
+        mask: torch.Tensor = field(init=False)
+
+        def __post_init__(self):
+            object.__setattr__(self, "mask", torch.ones(int(self.x[0])))  # needs values
+
+    batch = Batch([torch.tensor(3)])
+    (moved,) = first_cell("devices/tensors-on-two-devices").to_device([batch], "meta")
+    assert type(moved) is Batch and moved.x[0].is_meta and moved.mask.is_meta
+    assert batch.x[0].is_cpu and batch.mask.is_cpu
 
 
 def test_only_what_stays_on_the_cpu_is_left_behind():

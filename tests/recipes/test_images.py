@@ -78,8 +78,8 @@ def test_normalise(shape, mean, std):
 
 @pytest.mark.parametrize(
     "x",
-    [torch.ones(3, 2, 2).byte(), torch.ones(1, 2, 2), torch.ones(2, 2), torch.ones(1, 5, 3)],
-    ids=["bytes", "gray", "no channel axis", "channels last"],
+    [torch.ones(3, 2, 2).byte(), torch.ones(4, 2, 2), torch.ones(3), torch.ones(6, 5, 3)],
+    ids=["bytes", "rgba", "one axis", "channels last"],
 )
 def test_normalise_stops(x):
     with pytest.raises(ValueError, match=r"Expected floats shaped \(\.\.\., 3, H, W\)"):
@@ -98,13 +98,34 @@ def test_to_pillow(shape):
 
 @pytest.mark.parametrize(
     "values",
-    [[0, 128, 255], [0.0, 128, 255], [-1.0, 0, 1], [0, 1, 2], [0, float("nan"), 1]],
-    ids=["int64 pixels", "undivided", "tanh", "classes", "nan"],
+    [[0, 128, 255], [0.0, 128, 255], [-1.0, 0, 1], [0, 1, 2]],
+    ids=["int64 pixels", "undivided", "tanh", "classes"],
 )
 def test_another_range_is_not_clamped_in_silence(values):
     for helper in (page("tensor-to-pillow").to_pillow, page("show-a-batch").show):
-        with pytest.raises(ValueError, match="Values run from"):
+        with pytest.warns(UserWarning, match="Values run from"), patch("matplotlib.pyplot.show"):
             helper(torch.tensor([values]))
+        with pytest.raises(ValueError, match="NaN"):
+            helper(torch.tensor([[*values, float("nan")]]))
+
+
+def test_a_far_overshoot_is_clamped():
+    with pytest.warns(UserWarning, match="from -5 to 7"):
+        image = page("tensor-to-pillow").to_pillow(torch.tensor([[-5, 0.5, 7]]))
+    assert np.array(image).tolist() == [[0, 128, 255]]
+
+
+def test_normalise_repeats_gray_and_takes_pixels_with_statistics_on_their_scale():
+    normalise, gray = page("pillow-to-tensor").normalise, torch.from_numpy(noise(1, 2, 5))
+    for x in (gray / 255, gray[0] / 255):
+        assert torch.equal(normalise(x), normalise(x.expand(3, 2, 5)))
+    assert torch.equal(normalise(gray, [128], [64]), (gray.float() - 128) / 64)
+
+
+@pytest.mark.parametrize("dtype", ["int32", "float32"])
+def test_to_tensor_takes_8_bit_values_in_a_wider_mode(dtype):
+    ours = page("pillow-to-tensor").to_tensor(Image.fromarray(np.array([[0, 255]], dtype)))
+    assert ours.tolist() == [[[0, 1]]] * 3
 
 
 RESIZERS = {

@@ -51,6 +51,12 @@ def test_collate_names_what_it_cannot_pad(collate, samples, cause):
         collate(samples)
 
 
+def test_collate_takes_a_one_element_tensor_for_a_number(collate):
+    samples = [(torch.ones(1), label) for label in (torch.tensor([4]), 2, torch.tensor(7))]
+    assert collate(samples)[2].tolist() == [4, 2, 7]
+    assert collate(samples[:1])[2].tolist() == [4]
+
+
 def test_collate_puts_the_mask_beside_the_batch(collate):
     batch, mask, _ = collate([(torch.ones(n, device="meta"), 0) for n in (2, 3)])
     assert batch.is_meta and mask.is_meta

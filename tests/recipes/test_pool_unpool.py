@@ -26,11 +26,21 @@ def test_pool_size_is_pytorchs_or_fails_where_it_does(pool_size, ceil_mode):
             assert pool_size(size, *window, ceil_mode) == wanted.shape[-1]
 
 
-@pytest.mark.parametrize("arguments", [((8, 8), 2), (8, (2, 2)), (8, 3, 2, 1.0)])
-def test_pool_size_names_a_pair_or_a_float(pool_size, arguments):
+@pytest.mark.parametrize("arguments", [((8, 8), 2), (8, (2, 2)), (8, 3, 2, 0.5)])
+def test_pool_size_names_a_pair_or_a_fraction(pool_size, arguments):
     with pytest.raises(TypeError, match="whole numbers, for one axis"):
         pool_size(*arguments)
 
 
 def test_pool_size_takes_numpy_integers(pool_size):
     assert pool_size(*np.array([112, 3, 2, 1])) == 56
+
+
+@pytest.mark.parametrize("kind", [np.array, torch.tensor])
+def test_pool_size_takes_arrays_and_whole_floats(pool_size, kind):
+    assert pool_size(kind([7, 8, 5]), 2).tolist() == [3, 4, 2]
+    assert pool_size(kind([7, 8, 5]), 2, padding=1, ceil_mode=True).tolist() == [4, 5, 3]
+    assert pool_size(kind([8, 9]), kind([2, 3])).tolist() == [4, 3]
+    assert pool_size(224 / 2, 3, 2, 1) == 56
+    with pytest.raises(ValueError, match="too small"):
+        pool_size(kind([7, 1]), 2)

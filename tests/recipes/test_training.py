@@ -230,6 +230,29 @@ def test_non_finite_places_looks_inside_dicts_and_tuples_and_changes_nothing():
     assert model.norm.running_mean.tolist() == [0, 0] and not model.norm._forward_hooks
 
 
+@pytest.mark.parametrize("how", ["whole", "in place", "one layer"])
+def test_non_finite_places_looks_inside_a_compiled_model(how):
+    model, x = nn.Sequential(nn.Linear(2, 2), nn.Threshold(9, math.inf), nn.Tanh()), torch.ones(2)
+    if how == "whole":
+        model = torch.compile(model, backend="eager")
+    elif how == "in place":
+        model.compile(backend="eager")
+    else:
+        model[1] = torch.compile(model[1], backend="eager")
+    model(x)
+    places = helpers("nan-loss").non_finite_places(model, nn.MSELoss(), x, x)
+    assert places == ["output of layer 1", "input of layer 2"]
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_non_finite_places_stops_where_hooks_cannot_reach():
+    traced, patched = torch.jit.trace(nn.Linear(1, 1), torch.ones(1)), nn.Sequential(nn.Tanh())
+    patched.forward = torch.compile(patched.forward, backend="eager")
+    for model in (traced, patched):
+        with pytest.raises(TypeError, match="TorchScript, or its forward was replaced"):
+            helpers("nan-loss").non_finite_places(model, nn.MSELoss(), torch.ones(1), torch.ones(1))
+
+
 def test_early_stopping_waits_through_ties_and_nan_and_keeps_the_best():
     page, model = helpers("overfitting-and-early-stopping"), nn.Linear(1, 1)
     stopping, stops = page.EarlyStopping(patience=2), []

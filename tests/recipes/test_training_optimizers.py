@@ -179,7 +179,14 @@ def test_freeze_batchnorm_reaches_every_layer_with_statistics(make):
     assert with_gradient == ["0.weight", "0.bias", "1.weight", "1.bias"]
 
 
-def test_freeze_batchnorm_stops_on_a_layer_with_no_statistics():
+def test_freeze_batchnorm_warns_of_a_layer_with_no_statistics():
     model = nn.Sequential(nn.BatchNorm1d(2, track_running_stats=False))
-    with pytest.raises(ValueError, match="'0' has no running statistics"):
+    with pytest.warns(UserWarning, match="'0' has no running statistics"):
         helpers("freeze-batchnorm").freeze_batchnorm(model)
+    assert not any(p.requires_grad for p in model.parameters())
+
+
+def test_decay_groups_spare_the_biases_of_attention():
+    model = nn.ModuleDict({"bias_net": nn.MultiheadAttention(4, 2, add_bias_kv=True)})
+    decayed, _ = helpers("weight-decay").decay_groups(model, 0.1)
+    assert names_in(decayed, model) == ["bias_net.in_proj_weight", "bias_net.out_proj.weight"]

@@ -32,7 +32,7 @@ def test_conv_output_size_is_pytorchs_or_fails_where_it_does():
             assert conv_output_size(*np.array([size, *window])) == wanted
 
 
-@pytest.mark.parametrize("arguments", [((8, 8), 3), (8, (3, 3)), (8, 3, 1, 1.0), (8, 3, 1, "same")])
+@pytest.mark.parametrize("arguments", [((8, 8), 3), (8, (3, 3)), (8, 3, 1, 0.5), (8, 3, 1, "same")])
 def test_conv_output_size_names_what_is_no_whole_number(arguments):
     with pytest.raises(TypeError, match="whole numbers, for one axis"):
         copied("conv-output-size").conv_output_size(*arguments)
@@ -168,5 +168,6 @@ def test_conv_output_size_takes_the_lengths_of_a_batch(kind):
     conv_output_size, conv = copied("conv-output-size").conv_output_size, nn.Conv1d(1, 1, 5, 2, 1)
     wanted = [conv(torch.zeros(1, length)).shape[-1] for length in (10, 7, 3)]
     assert conv_output_size(kind([10, 7, 3]), 5, 2, 1).tolist() == wanted
+    assert conv_output_size(kind([10.0, 7.0]), kind([5, 3]), 2, 2 / 2).tolist() == [4, 4]
     with pytest.raises(ValueError, match="size 2 is too small"):
         conv_output_size(kind([10, 2]), 5, 2, 1)
