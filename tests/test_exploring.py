@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import numpy as np
 import pytest
@@ -298,13 +299,85 @@ def test_a_class_lists_each_layer_with_its_code():
     assert kinds(answer) == {
         "Net.stem.0": "differs",
         "line 11": "differs",
-        "Net.stem.2": "unchecked",
+        "Net.stem.2": "agrees",
         "Net.stem.1": "agrees",
         "Net.head": "agrees",
     }
     assert answer["layers"][0]["code"] == translate("torch.nn.Conv2d(3, 8, 3, 2, 1)", "keras").code
-    assert "Assumed from the defaults: `classes=10`" in answer["layers"][-1]["verdict"]
-    assert kinds(ask(CLASS + "    net = Net(4, 7)", "keras"))["Net.head"] == "unchecked"
+    assert "in the text: `classes=10`" in answer["layers"][-1]["verdict"]
+
+
+POOLED = """
+SIZES = (2, 3)
+class Net(nn.Module):
+    scale = 2
+    def __init__(self, k=3, sizes=[4, 5], *, wide=False):
+        {}
+        self.pool = nn.MaxPool2d({})
+{}
+"""
+
+
+@pytest.mark.parametrize(
+    ("inside", "kernel", "after", "value", "assumed"),
+    [
+        ("pass", "SIZES[1] * self.scale", "", 6, ""),
+        ("half = k // 2", "half + 1", "", 2, "k=3"),
+        ("self.k = k + 1", "self.k", "", 4, "k=3"),
+        ("pass", "sizes[-1]", "", 5, "sizes=[4, 5]"),
+        ("pass", "7 if wide else 2", "net = Net(wide=True)", 7, "wide=True"),
+        ("pass", "k", "a, b = Net(SIZES[0]), Net(k=2, wide=True)", 2, "k=2"),
+        ("pass", "k", "a, b = Net(), Net(5)", None, ""),
+        ("pass", "k", "net = Net(**settings)", None, ""),
+        ("pass", "k", "net = Net(args.k)", None, ""),
+        ("pass", "k", "net = stack(Net, 5)", None, ""),
+        ("pass", "k", "    @classmethod\n    def large(cls): return cls(5)", None, ""),
+        ("k += 1", "k", "", None, ""),
+        ("sizes.reverse()", "sizes[0]", "", None, ""),
+        ("sizes[0] = 9", "sizes[0]", "", None, ""),
+        ("if wide: self.scale = 3", "self.scale", "", None, ""),
+        ("pass", "self.scale", "Net.scale = 3", None, ""),
+        ("pass", "self.scale", "class Wide(Net):\n    scale = 3", None, ""),
+        ("for SIZES in other: pass", "SIZES[0]", "", None, ""),
+    ],
+)
+def test_a_variable_has_a_value_only_where_the_text_is_certain(
+    inside, kernel, after, value, assumed
+):
+    text = POOLED.format(inside, kernel, after)
+    (row,) = (row for row in ask(text, "mindspore")["layers"] if "Net.pool" in row["names"])
+    assert row.get("code") == (
+        value and translate(f"torch.nn.MaxPool2d({value})", "mindspore").code
+    )
+    assert (
+        row["verdict"].endswith(f"`{assumed}`.") == bool(assumed) == ("Assumed" in row["verdict"])
+    )
+
+
+@pytest.mark.parametrize("to", ["keras", "mindspore"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "Conv2d({a}, {b}, 3, 2, 1)",
+        "Conv2d({a}, {a}, 3, groups={a})",
+        "ConvTranspose2d({a}, out_channels={b}, kernel_size=2, stride=2)",
+        "BatchNorm2d({a})",
+        "Linear({a}, {b})",
+    ],
+)
+def test_unknown_widths_give_the_verdict_and_the_code_of_real_ones(call, to):
+    text = f"def block(first, second):\n    return torch.nn.{call.format(a='first', b='second')}"
+    (row,) = ask(text, to)["layers"]
+    real = ask(f"torch.nn.{call.format(a=6, b=10)}", to)
+    assert row["verdict"].startswith(f"{real['verdict']} The text has no value for `first")
+    assert re.sub(r"\bsecond\b", "10", re.sub(r"\bfirst\b(?!\.)", "6", row["code"])) == real["code"]
+
+
+def test_no_stand_in_is_used_for_a_window_or_left_in_code():
+    text = "def f(n):\n    a = torch.nn.Conv2d(n, n, n)\n    b = torch.nn.LSTM(n, n)"
+    answer = ask(text, "keras")
+    assert kinds(answer) == {"line 2": "unchecked", "line 3": "differs"}
+    assert not any("code" in row for row in answer["layers"])
 
 
 def test_a_layer_whose_code_was_not_pasted_is_listed():

@@ -10,7 +10,7 @@ const form = find("#case");
 const settings = find("#settings");
 const fields = () => Object.fromEntries([...new FormData(form)].filter(([, value]) => value));
 
-function say(text, failed = false) {
+function tell(text, failed = false) {
   find("#status").replaceChildren(...prose(text));
   find("#status").classList.toggle("failed", failed);
 }
@@ -62,7 +62,8 @@ function table(label, rows, cell) {
 }
 
 function inputCell({ text, kind }) {
-  return element("td", { className: kind, title: kind === "value" ? "" : kind }, text);
+  const titles = { padding: say("padding"), beyond: say("beyond the padding") };
+  return element("td", { className: kind, title: titles[kind] ?? "" }, text);
 }
 
 function outputCell({ text, place, reads, differs }) {
@@ -76,9 +77,9 @@ function side({ title, call, remark, input, output }, index) {
     "section",
     {},
     element("h2", {}, title),
-    element("p", { className: "call" }, index ? element("code", {}, call ?? "") : "Your layer"),
+    element("p", { className: "call" }, index ? element("code", {}, call ?? "") : say("Your layer")),
     ...(remark ? [element("p", {}, ...prose(remark))] : []),
-    ...(input ? [table("Input", input, inputCell), table("Output", output, outputCell)] : []),
+    ...(input ? [table(say("Input"), input, inputCell), table(say("Output"), output, outputCell)] : []),
   );
 }
 
@@ -95,12 +96,12 @@ function choose(place) {
 
 function note(text) {
   const [, words, recipe] = text.match(/^(.*?)(?: See ([a-z-]+\/[a-z0-9-]+)\.)?$/s);
-  const link = recipe ? [" ", element("a", { href: `../notebooks/${recipe}.html` }, "See why.")] : [];
+  const link = recipe ? [" ", element("a", { href: `../notebooks/${recipe}.html` }, say("See why."))] : [];
   return element("li", {}, ...prose(words), ...link);
 }
 
 function notes({ shape, notes = [] }) {
-  return [...(shape ? [`Its output has the shape \`${shape}\`.`] : []), ...notes].map(note);
+  return [...(shape ? [say("Its output has the shape `{shape}`.", { shape })] : []), ...notes].map(note);
 }
 
 function choice({ label, fields: chosen }) {
@@ -119,15 +120,16 @@ function codeBox(code, id) {
 
 function layerRow(row, index) {
   const { to, same } = fields();
-  const alone = element("a", { href: address({ ...row.fields, to, same }) }, "Open it alone.");
+  const alone = element("a", { href: address({ ...row.fields, to, same }) }, say("Open it alone."));
   const differs = row.kind === "differs" || row.kind === "training";
   return element(
     "li",
     { className: row.kind },
     element("p", {}, element("b", {}, row.names.join(", ")), " ", element("code", {}, row.call)),
-    ...(row.port ? [element("p", {}, "By name: ", element("code", {}, row.port))] : []),
+    ...(row.port ? [element("p", {}, say("By name:"), " ", element("code", {}, row.port))] : []),
     element("p", {}, ...prose(row.verdict), " ", alone),
-    ...(differs ? [element("ul", {}, ...notes(row)), codeBox(row.code, `layer-${index}`)] : []),
+    differs ? element("ul", {}, ...notes(row)) : "",
+    differs && row.code ? codeBox(row.code, `layer-${index}`) : "",
   );
 }
 
@@ -138,7 +140,7 @@ function show(answer) {
     record();
   }
   showControls(answer.controls);
-  say(answer.error ?? answer.verdict, Boolean(answer.error));
+  tell(answer.error ?? answer.verdict, Boolean(answer.error));
   find("#choices").replaceChildren(...(answer.choices ?? []).map(choice));
   find("#caption").replaceChildren(...prose(answer.caption ?? ""));
   find("#layers").replaceChildren(...(answer.layers ?? []).map(layerRow));
@@ -156,18 +158,18 @@ function show(answer) {
 async function startPython() {
   const manifest = new URL("runtime/manifest.json", import.meta.url);
   const { bytes } = await (await fetch(manifest)).json();
-  if (!bytes) return say("This copy of the site was built without Python. Run the command below.");
+  if (!bytes) return tell(say("This copy of the site was built without Python. Run the command below."));
 
   const bar = Object.assign(find("progress"), { hidden: false, max: bytes, value: 0 });
-  say(`Loading Python, ${Math.round(bytes / 1e6)} MB…`);
+  tell(say("Loading Python, {size} MB…", { size: Math.round(bytes / 1e6) }));
   const worker = new Worker(new URL("explorer-worker.js", import.meta.url), { type: "module" });
   let waiting = 0;
-  worker.onerror = () => fail("its script did not load");
+  worker.onerror = () => fail(say("its script did not load"));
   worker.onmessage = ({ data }) => {
     if (data.loaded) {
       if (bar.hidden) return; // It has failed, and a download goes on.
       bar.value = data.loaded;
-      if (data.loaded >= bytes) say("Starting Python…");
+      if (data.loaded >= bytes) tell(say("Starting Python…"));
       return;
     }
     if (--waiting) return; // The form has changed again.
@@ -180,7 +182,7 @@ async function startPython() {
   return () => {
     waiting += 1;
     find("#status").ariaBusy = true;
-    worker.postMessage({ ...fields(), changes });
+    worker.postMessage({ ...fields(), changes, words: globalThis.chineseWords });
   };
 }
 
@@ -188,7 +190,7 @@ function fail(reason) {
   show({ error: "" });
   find("progress").hidden = true;
   find("#by-command").hidden = false;
-  say(`The explorer could not run (${reason}). Reload the page, or run the command below.`, true);
+  tell(say("The explorer could not run ({reason}). Reload the page, or run the command below.", { reason }), true);
 }
 
 let ask;
@@ -214,6 +216,10 @@ function openAddress() {
   update();
 }
 
+if (globalThis.chineseWords) {
+  const remark = say("The translator's notes and error messages stay in English.");
+  find("#by-command").before(element("p", { id: "in-english" }, remark));
+}
 find("#builder").open = matchMedia("(min-width: 768px)").matches;
 form.addEventListener("input", ({ target }) => {
   changes = {};

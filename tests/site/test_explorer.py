@@ -81,8 +81,9 @@ def test_the_controls_write_the_layer_and_the_address(running):
     running.evaluate("document.querySelector('#builder').open = true")
     assert running.locator("[name=output_padding]").is_hidden()
     assert running.locator("[name=mode] :enabled").all_inner_texts() == ["padding", "same", "valid"]
-    running.fill("[name=kernel]", "5")
-    running.fill("[name=stride]", "3")
+    for name, number in [("kernel", "5"), ("stride", "3")]:
+        running.press(f"[name={name}]", "ControlOrMeta+a")  # In Firefox, `fill` would append.
+        running.keyboard.type(number)
     running.select_option("[name=mode]", "same")
     settled(running)
     assert running.locator("[name=padding]").is_hidden()
@@ -153,6 +154,17 @@ def test_bad_input_gets_the_translators_message(running):
     assert running.locator("#answer").is_hidden()
     enter(running, f"torch.nn.MaxPool2d(3, padding={HOSTILE!r})", "keras")
     assert running.locator("article img").count() == 0
+
+
+def test_the_chinese_page_answers_in_chinese(npm, chinese, tab):
+    case = {"layer": "torch.nn.MaxPool2d(2, ceil_mode=True)", "to": "keras", "shape": "1,3,75,75"}
+    tab.goto("zh/book/explorer.html?" + urlencode(case))
+    assert settled(tab) == "同名层在你的输入上输出的形状不同：37×37，而不是 38×38。"
+    assert tab.locator("#sides caption").first.inner_text().startswith("输入")
+    assert "英文" in tab.inner_text("#in-english")
+    text = "def block(n):\n    return torch.nn.Conv2d(n, n, 3, 2, 1), torch.nn.ReLU()"
+    assert enter(tab, text, "keras").endswith("1 层不一致，1 层一致。")
+    assert "/zh/notebooks/" in tab.get_by_role("link", name="查看原因").evaluate("(a) => a.href")
 
 
 def test_without_python_the_page_gives_the_command(tab):

@@ -11,6 +11,7 @@ from tensor_recipes.exploring.grids import Json
 from tensor_recipes.exploring.models import find_model
 from tensor_recipes.exploring.sample import NotDrawnError
 from tensor_recipes.exploring.survey import survey
+from tensor_recipes.exploring.words import TRANSLATED, say, sentences
 from tensor_recipes.frameworks.common.framework import Framework
 from tensor_recipes.frameworks.common.given_shape import read_shape
 from tensor_recipes.frameworks.table import framework_named
@@ -20,8 +21,11 @@ def explore(state: str) -> str:
     """`state` holds the page's fields: layer, to, from, shape, size and same.
 
     It may hold `changes` too, from the controls. The answer's `fields` are then the new ones.
+    Its `words` translate the explorer's own.
     """
-    return json.dumps(_explore(json.loads(state)))
+    fields = json.loads(state)
+    TRANSLATED.set(fields.get("words"))
+    return json.dumps(_explore(fields))
 
 
 def _explore(fields: Json) -> Json:
@@ -41,7 +45,7 @@ def _explore(fields: Json) -> Json:
                 text = layer.text
                 answer["fields"] = {"layer": text}
                 answer["controls"] = layer.controls()
-        case = study(text, shape, source, target, use_same)
+        case = study(text, shape, source, target, use_same, say("on your input"))
     except TranslationError as error:
         return answer | advise(error, text, source)
     return answer | case.as_json() | _drawing(case, target, fields.get("size", ""))
@@ -51,8 +55,10 @@ def _drawing(case: Case, target: Framework, size: str) -> Json:
     try:
         drawn = draw(case.obvious, case.verdict, case.reading.shape, size)
     except NotDrawnError as error:
-        port = f"The same-named layer is `{case.obvious.call}`. " if case.obvious.call else ""
-        return {"sides": [], "caption": f"{port}{error}"}
+        port = case.obvious.call and say(
+            "The same-named layer is `{call}`.", call=case.obvious.call
+        )
+        return {"sides": [], "caption": sentences(port or "", str(error))}
     drawn["sides"][0]["title"] = case.reading.frameworks[0].title
     drawn["sides"][1] |= {"title": target.title, "call": case.obvious.call}
     return drawn

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from tensor_recipes.errors import TranslationError
 from tensor_recipes.exploring.grids import Json
+from tensor_recipes.exploring.words import say
 from tensor_recipes.frameworks.common.apis import setting_of
 from tensor_recipes.frameworks.common.calls import Call
 from tensor_recipes.frameworks.common.framework import Framework
@@ -19,17 +20,25 @@ _SOURCE_GIVEN = re.compile(rf"the source given is ({'|'.join(FRAMEWORKS)})")
 
 def in_page_words(message: str) -> str:
     message = _SHAPE_OPTION.sub(
-        lambda found: "fill in “Input shape”" + (f" ({found[1]})" if found[1] else ""), message
+        lambda found: f"fill in “{say('Input shape')}”" + (f" ({found[1]})" if found[1] else ""),
+        message,
     )
-    return _SOURCE_GIVEN.sub(lambda found: f"“From” says {FRAMEWORKS[found[1]].title}", message)
+    return _SOURCE_GIVEN.sub(
+        lambda found: f"“{say('From')}” says {FRAMEWORKS[found[1]].title}", message
+    )
 
 
 def advise(error: TranslationError, text: str, source: Framework | None) -> Json:
     """Each of the `choices` has a label, and the fields that it sets."""
     if isinstance(error, AmbiguousCallError):
         choices = [_source_choice(FRAMEWORKS[name]) for name in error.frameworks]
-        cause = error.cause.replace("read this call", "read it")
-        return {"error": f"{cause} Which is yours?", "choices": choices}
+        titles = f" {say('or')} ".join(FRAMEWORKS[name].title for name in error.frameworks)
+        doubt = say(
+            "{name} could be {titles}, which read it differently. Which is yours?",
+            name=error.args[0],
+            titles=titles,
+        )
+        return {"error": doubt, "choices": choices}
     choices = []
     with suppress(TranslationError):
         choices = _repairs(parse(text), text, source)
@@ -37,7 +46,10 @@ def advise(error: TranslationError, text: str, source: Framework | None) -> Json
 
 
 def _source_choice(framework: Framework) -> Json:
-    return {"label": f"From {framework.title}", "fields": {"from": framework.name}}
+    return {
+        "label": say("From {framework}", framework=framework.title),
+        "fields": {"from": framework.name},
+    }
 
 
 def _repairs(call: Call, text: str, source: Framework | None) -> list[Json]:
@@ -75,5 +87,8 @@ def _nearest_layer(dotted: str, text: str, source: Framework | None) -> list[Jso
 
 def _replacement(text: str, wrong: str, right: str, before: str = "(") -> list[Json]:
     repaired = re.sub(rf"\b{re.escape(wrong)}(?=\s*[{before}])", right, text, count=1)
-    choice = {"label": f"Use the nearest name, {right}", "fields": {"layer": repaired}}
+    choice = {
+        "label": say("Use the nearest name, {name}", name=right),
+        "fields": {"layer": repaired},
+    }
     return [choice] * (repaired != text)

@@ -32,9 +32,14 @@ class Case:
 
 
 def study(
-    call: str, shape: Shape | None, source: Framework | None, target: Framework, use_same: bool
+    call: str,
+    shape: Shape | None,
+    source: Framework | None,
+    target: Framework,
+    use_same: bool,
+    on_input: str,
 ) -> Case:
     request = call, target.name, shape, source.name if source else None
     reading = read(call, shape, source)
     translation, obvious = translate(*request), obvious_port(*request, use_same)
-    return Case(reading, obvious, translation, judge(reading, obvious, target))
+    return Case(reading, obvious, translation, judge(reading, obvious, target, on_input))

@@ -18,6 +18,7 @@ from tensor_recipes.exploring.sample import (
     sample,
 )
 from tensor_recipes.exploring.verdict import PortVerdict, written
+from tensor_recipes.exploring.words import say, sentences
 from tensor_recipes.layers import Shape
 from tensor_recipes.translation.obvious import ObviousPort
 
@@ -28,7 +29,7 @@ def draw(obvious: ObviousPort, verdict: PortVerdict, shape: Shape | None, chosen
     """The grids of both sides, the size, and a caption. `chosen` is the reader's own size."""
     source = obvious.source
     if not isinstance(source, Drawable):
-        raise NotDrawnError("Only pooling, convolution, padding and unfold are drawn.")
+        raise NotDrawnError(say("Only pooling, convolution, padding and unfold are drawn."))
     port = obvious.port if isinstance(obvious.port, Drawable) else None
     rank = drawn_rank(source)
     judged = (verdict.example or shape or (None,) * rank)[-rank:]
@@ -46,7 +47,7 @@ def draw(obvious: ObviousPort, verdict: PortVerdict, shape: Shape | None, chosen
     else:
         alike = [s for s in _stand_ins(source, port, judged) if found_at(tuple(s)) is wanted]
         if not alike:
-            raise NotDrawnError("No size that is small enough to draw has the same outcome.")
+            raise NotDrawnError(say("No size that is small enough to draw has the same outcome."))
         fitting = (s for s in alike if _fits(source, s) and _fits(port or source, s))
         sizes = next(fitting, alike[0])
 
@@ -58,15 +59,21 @@ def draw(obvious: ObviousPort, verdict: PortVerdict, shape: Shape | None, chosen
         remark = str(error)
     sides = [grids(ours, theirs), {"remark": remark} | (grids(theirs, ours) if theirs else {})]
     found = found_at(tuple(sizes))
-    caption = f"Drawn at {written(tuple(sizes))}"
+    size = written(tuple(sizes))
     if found is not wanted:
-        there = "the two agree" if found is Outcome.AGREES else "the two differ"
-        caption += f", as you chose, where {there}. For the case above, empty “Size to draw”"
+        there = say("the two agree") if found is Outcome.AGREES else say("the two differ")
+        drawn = say("Drawn at {size}, as you chose, where {there}.", size=size, there=there)
+        remark = say("For the case above, empty “Size to draw”.")
     else:
+        drawn = say("Drawn at {size}.", size=size)
         if wanted and tuple(sizes) != judged and (shape or not chosen.strip()):
-            caption += f", which has the same outcome as {written(judged)}"
-        caption += _difference(sides[0], found, verdict)
-    return {"sides": sides, "size": written(tuple(sizes)), "caption": f"{caption}."}
+            drawn = say(
+                "Drawn at {size}, which has the same outcome as {other}.",
+                size=size,
+                other=written(judged),
+            )
+        remark = _difference(sides[0], found, verdict)
+    return {"sides": sides, "size": size, "caption": sentences(drawn, remark)}
 
 
 def _stand_ins(source: Drawable, port: Drawable | None, judged: Shape) -> Iterator[list[int]]:
@@ -92,7 +99,7 @@ def _fits(layer: Drawable, sizes: list[int]) -> bool:
 def _difference(side: Json, found: Outcome | None, verdict: PortVerdict) -> str:
     marks = [cell["differs"] for row in side["output"] for cell in row]
     if found is Outcome.VALUES and any(marks):
-        return f". The port differs in {sum(marks)} of {len(marks)} cells"
+        return say("The port differs in {count} of {all} cells.", count=sum(marks), all=len(marks))
     if found in (Outcome.AGREES, Outcome.VALUES) and verdict.kind == "differs":
-        return ". These numbers cannot show the difference"
+        return say("These numbers cannot show the difference.")
     return ""

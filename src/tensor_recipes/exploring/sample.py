@@ -5,6 +5,7 @@ import unicodedata
 from itertools import product
 
 from tensor_recipes.exploring.evaluation import Drawable, Evaluation, Place, evaluate
+from tensor_recipes.exploring.words import say, sentences
 from tensor_recipes.layers import AdaptivePool, ConvTranspose, Pad, Pool
 from tensor_recipes.windows import ceil_div
 
@@ -22,7 +23,7 @@ def drawn_rank(layer: Drawable) -> int:
         rank = layer.rank
     beyond = isinstance(layer, Pad) and any(map(any, layer.amounts[:-rank]))
     if rank not in (1, 2) or beyond or (isinstance(layer, Pad) and layer.covers == "first"):
-        raise NotDrawnError("Only layers that work on the last one or two axes are drawn.")
+        raise NotDrawnError(say("Only layers that work on the last one or two axes are drawn."))
     return rank
 
 
@@ -36,9 +37,13 @@ def read_sizes(text: str, rank: int) -> list[int]:
     words = re.split(r"\s*[,xX×* ]\s*", unicodedata.normalize("NFKC", text).strip())
     allowed = {str(size): size for size in range(1, LARGEST_SIZE + 1)}
     if len(words) not in (1, rank) or not allowed.keys() >= set(words):
-        example = "5 or 4×6" if rank == 2 else "5"
+        example = say("5 or 4×6") if rank == 2 else "5"
         raise NotDrawnError(
-            f"“Size to draw” takes sizes from 1 to {LARGEST_SIZE}, such as {example}."
+            say(
+                "“Size to draw” takes sizes from 1 to {largest}, such as {example}.",
+                largest=LARGEST_SIZE,
+                example=example,
+            )
         )
     return [allowed[word] for word in words] * (rank // len(words))
 
@@ -55,10 +60,10 @@ def run(layer: Drawable, sizes: list[int], values: dict[Place, float]) -> Evalua
     try:
         # Checked before any cell is listed, since a setting may be in the millions.
         if max(_extents(layer, sizes)) > LARGEST_GRID:
-            raise NotDrawnError("These settings give a grid too large to draw.")
+            raise NotDrawnError(say("These settings give a grid too large to draw."))
         return evaluate(layer, sizes, values)
     except ValueError as error:
-        raise NotDrawnError(f"Nothing to draw at this size. {error}") from error
+        raise NotDrawnError(sentences(say("Nothing to draw at this size."), str(error))) from error
 
 
 def _extents(layer: Drawable, sizes: list[int]) -> list[int]:

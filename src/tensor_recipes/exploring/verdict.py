@@ -8,6 +8,7 @@ from tensor_recipes.errors import TranslationError
 from tensor_recipes.exploring.evaluation import Drawable
 from tensor_recipes.exploring.outcome import Outcome, TooLargeError, fitted, outcome, repetition
 from tensor_recipes.exploring.sample import roomy_size
+from tensor_recipes.exploring.words import say, sentences
 from tensor_recipes.frameworks.common.framework import Framework, Reading
 from tensor_recipes.layers import Layer, Pad, Shape
 from tensor_recipes.layers.shapes import channels_to_end
@@ -15,12 +16,6 @@ from tensor_recipes.translation.obvious import ObviousPort
 from tensor_recipes.translation.reading import read
 
 _MOST_SIZES = 100
-_SUBJECT = "The same-named layer"
-_DOES = {
-    Outcome.VALUES: "gives other values",
-    Outcome.SHAPE: "gives another shape",
-    Outcome.FAILS: "fails",
-}
 
 
 @dataclass(frozen=True)
@@ -30,52 +25,68 @@ class PortVerdict:
     example: Shape | None = None  # An input that shows it, if the windows have a part in it.
 
 
-def judge(reading: Reading, obvious: ObviousPort, target: Framework) -> PortVerdict:
+def judge(reading: Reading, obvious: ObviousPort, target: Framework, on_input: str) -> PortVerdict:
+    """`on_input` is the words for the given shape."""
     source, port = obvious.source, obvious.port
     if port is None:
-        why = f"{_SUBJECT} would not work in {target.title}." if obvious.call else obvious.reason
-        return PortVerdict(f"{why} Use the code below.")
+        fails = say("The same-named layer would not work in {target}.", target=target.title)
+        return PortVerdict(
+            sentences(fails if obvious.call else obvious.reason or "", say("Use the code below."))
+        )
     if isinstance(source, Drawable) and isinstance(port, Drawable) and source.name == port.name:
         try:
-            verdict = _by_windows(reading, obvious, target, source, port)
+            verdict = _by_windows(reading, obvious, target, source, port, on_input)
         except TooLargeError:
             verdict = PortVerdict(
-                f"{_SUBJECT} has other settings, too large to compare size by size."
+                say("The same-named layer has other settings, too large to compare size by size.")
             )
     else:
         verdict = _by_settings(source, port, obvious)
     if verdict.kind != "differs" and reading.layer != source:
-        return PortVerdict(f"{_SUBJECT} leaves out the activation.", example=verdict.example)
+        return PortVerdict(
+            say("The same-named layer leaves out the activation."), example=verdict.example
+        )
     if reading.frameworks == (target,) and not obvious.notes:
         return PortVerdict(
-            f"This is {target.title}’s own layer. To compare, change “To”.", "agrees"
+            say("This is {target}’s own layer. To compare, change “To”.", target=target.title),
+            "agrees",
         )
     return verdict
 
 
 def _by_settings(source: Layer, port: Layer, obvious: ObviousPort) -> PortVerdict:
     if not obvious.notes:
-        return PortVerdict(f"{_SUBJECT} agrees at every size.", "agrees")
+        return PortVerdict(say("The same-named layer agrees at every size."), "agrees")
     if type(source) is type(port) and source.simplified().name == port.simplified().name:
         settings = {mismatch.setting for mismatch in source.mismatches(port)}
         if settings and settings <= source.training_only.keys():
-            return PortVerdict(f"{_SUBJECT} differs in training only: see the notes.", "training")
-    return PortVerdict(f"{_SUBJECT} differs: see the notes.")
+            return PortVerdict(
+                say("The same-named layer differs in training only: see the notes."), "training"
+            )
+    return PortVerdict(say("The same-named layer differs: see the notes."))
 
 
 def _by_windows(
-    reading: Reading, obvious: ObviousPort, target: Framework, source: Drawable, port: Drawable
+    reading: Reading,
+    obvious: ObviousPort,
+    target: Framework,
+    source: Drawable,
+    port: Drawable,
+    on_input: str,
 ) -> PortVerdict:
     known = reading.shape or source.input_shape or port.input_shape
     if known is None:
         return _by_settings(source, port, obvious)
     if reading.shape and (refusal := _refusal(obvious, target, reading.shape)):
-        return PortVerdict(f"{_SUBJECT} would not work on your input. {refusal}")
-    is_given = None not in _sizes(known)
-    if not obvious.notes:
         return PortVerdict(
-            f"{_SUBJECT} agrees {'on your input, and ' * is_given}at every size.", "agrees"
+            sentences(say("The same-named layer would not work {at}.", at=on_input), refusal)
         )
+    is_given = None not in _sizes(known)
+    if not obvious.notes and is_given:
+        text = say("The same-named layer agrees {at}, and at every size.", at=on_input)
+        return PortVerdict(text, "agrees")
+    if not obvious.notes:
+        return PortVerdict(say("The same-named layer agrees at every size."), "agrees")
 
     outcomes = {}
     for shape in _shapes(source, port, known, is_given):
@@ -86,26 +97,39 @@ def _by_windows(
     same_weights = source.weights == port.weights
     if differing:
         shape = min(differing, key=lambda shape: outcomes[shape] is Outcome.FAILS)
-        does, detail = _DOES[outcomes[shape]], ""
+        size = written(_sizes(shape))
+        at = on_input if is_given else say("at the size {size}", size=size)
         if outcomes[shape] is Outcome.SHAPE:
-            detail = ": " + _two_shapes(source, port, shape, reading.channels_last)
-        at = "on your input" if is_given else f"at the size {written(_sizes(shape))}"
-        text = f"{_SUBJECT} {does} {at}{detail}."
+            shapes = _two_shapes(source, port, shape, reading.channels_last)
+            text = say(
+                "The same-named layer gives another shape {at}: {shapes}.", at=at, shapes=shapes
+            )
+        elif outcomes[shape] is Outcome.VALUES:
+            text = say("The same-named layer gives other values {at}.", at=at)
+        else:
+            text = say("The same-named layer fails {at}.", at=at)
         working = (shape for shape in agreeing if not _refusal(obvious, target, shape))
         if same_weights and (match := next(working, None)):
-            text += f" It matches only at some sizes, such as {written(_sizes(match))}."
+            some = say(
+                "It matches only at some sizes, such as {size}.", size=written(_sizes(match))
+            )
+            text = sentences(text, some)
         return PortVerdict(text, example=shape)
     example = agreeing[0] if agreeing else None
     if not same_weights:
         what = "bias" if source.weights["weight"] == port.weights["weight"] else "groups"
-        return PortVerdict(f"{_SUBJECT} differs in its {what}, at every size.", example=example)
+        text = say("The same-named layer differs in its {what}, at every size.", what=what)
+        return PortVerdict(text, example=example)
     if fails := target.where_native_fails(source):
         return PortVerdict(
-            f"{_SUBJECT} is meant to agree, but would fail {fails}.", example=example
+            say("The same-named layer is meant to agree, but would fail {where}.", where=fails),
+            example=example,
         )
-    where = "on your input" if is_given else "at the sizes that were tried"
+    at = on_input if is_given else say("at the sizes that were tried")
     return PortVerdict(
-        f"{_SUBJECT} agrees {where}. The notes say where it may not.", "agrees", example
+        say("The same-named layer agrees {at}. The notes say where it may not.", at=at),
+        "agrees",
+        example,
     )
 
 
@@ -135,12 +159,12 @@ def _shapes(source: Drawable, port: Drawable, known: Shape, is_given: bool) -> l
 def _two_shapes(source: Drawable, port: Drawable, shape: Shape, channels_last: bool) -> str:
     wanted, got = (fitted(layer, shape).output_shape(shape) for layer in (source, port))
     if len(wanted) != len(got):
-        return f"{len(got)} axes, and not {len(wanted)}"
+        return say("{got} axes, and not {wanted}", got=len(got), wanted=len(wanted))
     if wanted[:2] == got[:2]:
-        return f"{written(got[2:])}, and not {written(wanted[2:])}"
+        return say("{got}, and not {wanted}", got=written(got[2:]), wanted=written(wanted[2:]))
     if channels_last:
         wanted, got = channels_to_end(wanted), channels_to_end(got)
-    return f"{got}, and not {wanted}"
+    return say("{got}, and not {wanted}", got=got, wanted=wanted)
 
 
 def _sizes(shape: Shape) -> Shape:

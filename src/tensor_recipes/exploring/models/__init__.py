@@ -11,6 +11,7 @@ from tensor_recipes.errors import TranslationError
 from tensor_recipes.exploring.models.found import Found, owners
 from tensor_recipes.exploring.models.printed import printed_layers, without_label
 from tensor_recipes.exploring.models.written import PastedModel
+from tensor_recipes.exploring.words import say
 from tensor_recipes.frameworks.common.framework import Framework
 from tensor_recipes.frameworks.table import FRAMEWORKS
 from tensor_recipes.layers.refusals import InvalidCallError
@@ -43,7 +44,9 @@ def find_model(text: str) -> Model | None:
         if owners(parse(text).name):
             return None
     if len(text) > MAX_CHARACTERS:
-        raise TranslationError(f"The text is longer than {MAX_CHARACTERS:,} characters.")
+        raise TranslationError(
+            say("The text is longer than {most} characters.", most=f"{MAX_CHARACTERS:,}")
+        )
     text = _AROUND_CODE.sub("", plain_text(text))
     if (printed := printed_layers(text)) and "\n" in text.strip():
         return Model(printed)
@@ -53,12 +56,16 @@ def find_model(text: str) -> Model | None:
     except SyntaxError as error:
         if has_block:
             cause = error.msg.split(" (detected")[0][:80].rstrip(".?")
-            raise TranslationError(f"Line {error.lineno} is not valid Python: {cause}.") from None
+            raise TranslationError(
+                say("Line {line} is not valid Python: {cause}.", line=error.lineno, cause=cause)
+            ) from None
         return None
     except (RecursionError, MemoryError):
-        raise TranslationError("The text is nested too deep.") from None
+        raise TranslationError(say("The text is nested too deep.")) from None
     if has_block and not any(owners(_name(layer.call)) for layer in source.layers):
-        raise TranslationError("This code makes no known layer. Paste what `print(model)` shows.")
+        raise TranslationError(
+            say("This code makes no known layer. Paste what `print(model)` shows.")
+        )
     is_model = has_block or len(source.layers) > 1 or (source.layers and "Input" in text)
     return Model(source.layers, source.framework) if is_model else None
 

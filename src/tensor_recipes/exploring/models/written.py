@@ -5,12 +5,12 @@ The text is parsed and never run.
 
 import ast
 import builtins
-from collections import Counter
 from contextlib import suppress
-from copy import deepcopy
 
 from tensor_recipes.errors import TranslationError
 from tensor_recipes.exploring.models.found import SEQUENCES, Found, Input, is_namespace, owners
+from tensor_recipes.exploring.models.variables import Values, Variables, filled, stored
+from tensor_recipes.exploring.words import say
 from tensor_recipes.frameworks.common.given_shape import read_shape
 from tensor_recipes.translation.parsing import aliases, dotted_name
 
@@ -34,8 +34,8 @@ class PastedModel:
         imports = [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
         self._aliases = {k: v for node in imports for k, v in aliases(node).items()}
         self._own = {n.name for n in nodes if isinstance(n, ast.ClassDef | ast.FunctionDef)}
-        self._values = _constants(tree, {})
-        self._defaults: set[str] = set()
+        self._variables = Variables(tree)
+        self._values = self._variables.of_module
         self._feeds: dict[str, Feed] = {}  # By variable.
         self._block(tree.body, "", is_top=True)
 
@@ -52,9 +52,11 @@ class PastedModel:
             start = Input() if is_top else None  # Elsewhere a sequence may be any part of a model.
             match statement:
                 case ast.ClassDef(name, body=body):
-                    self._block(body, name)
-                case ast.FunctionDef():
-                    self._function(statement, owner)
+                    members = self._variables.of_class(statement)
+                    self._scope(body, name, self._variables.of_module | members)
+                case ast.FunctionDef(body=body):
+                    values = self._variables.of_function(statement, owner, self._values)
+                    self._scope(body, owner, values)
                 case ast.Assign([target], value) | ast.AnnAssign(target, value=ast.expr() as value):
                     name = ast.unparse(target)
                     is_member = name.startswith("self.")
@@ -83,30 +85,13 @@ class PastedModel:
             self._feeds = {}
 
     def _forget(self, statement: ast.stmt) -> None:
-        for name in _stored(statement):
+        for name in stored(statement):
             self._feeds.pop(name, None)
 
-    def _function(self, function: ast.FunctionDef, owner: str) -> None:
-        outer = self._values, self._defaults
-        arguments = function.args
-        names = [argument.arg for argument in (*arguments.posonlyargs, *arguments.args)]
-        defaults = dict(zip(reversed(names), reversed(arguments.defaults), strict=False))
-        if self._gets_arguments(owner if function.name == "__init__" else function.name):
-            defaults = {}
-        hidden = {*_stored(function), *(n.arg for n in ast.walk(arguments) if type(n) is ast.arg)}
-        visible = {name: value for name, value in self._values.items() if name not in hidden}
-        self._values = visible | _constants(function, defaults)
-        self._defaults, self._feeds = set(defaults), {}
-        self._block(function.body, owner)
-        (self._values, self._defaults), self._feeds = outer, {}
-
-    def _gets_arguments(self, name: str) -> bool:
-        """Whether the text may call this with other values than its defaults."""
-        calls = [node for node in self._nodes if isinstance(node, ast.Call)]
-        harmless = {call.func for call in calls if not (call.args or call.keywords)}
-        harmless |= {a for call in calls if dotted_name(call.func) == "super" for a in call.args}
-        uses = [node for node in self._nodes if isinstance(node, ast.Name | ast.Attribute)]
-        return any(dotted_name(use).split(".")[-1] == name for use in set(uses) - harmless)
+    def _scope(self, body: list[ast.stmt], owner: str, values: Values) -> None:
+        outer, self._values, self._feeds = self._values, values, {}
+        self._block(body, owner)
+        self._values, self._feeds = outer, {}
 
     def _expression(self, node: ast.expr, name: str, start: Feed) -> Feed:
         """Records the layers in it, and returns what its value comes from."""
@@ -179,15 +164,13 @@ class PastedModel:
         call, assumed = self._filled(ast.Call(ast.Name(dotted), arguments, node.keywords))
         if not owners(dotted):  # Known layers may be among its arguments.
             self._inside(node, name)
-        self.layers.append(Found(name or f"line {node.lineno}", call, fed, assumed))
+        self.layers.append(Found(name or say("line {line}", line=node.lineno), call, fed, assumed))
         return self.layers[-1]
 
     def _filled(self, node: ast.expr) -> tuple[str, tuple[str, ...]]:
-        """As text with each known variable's value, and the defaults that this relies on."""
-        filler = _Filler(self._values)
-        text = ast.unparse(filler.visit(deepcopy(node)))
-        assumed = sorted(filler.used & self._defaults)
-        return text, tuple(f"{name}={ast.unparse(self._values[name])}" for name in assumed)
+        """As text with each known variable's value, and the arguments that this relies on."""
+        value = filled(node, self._values)
+        return ast.unparse(value.node), tuple(sorted(value.assumed))
 
     def _full_name(self, node: ast.expr) -> str:
         first, dot, rest = dotted_name(node).partition(".")
@@ -209,36 +192,3 @@ class PastedModel:
         is_plumbing = name in _NO_LAYERS or name.endswith("Loss")
         is_operation = name[0].isupper() or prefix.endswith(("F", "functional"))
         return bool(owners(dotted)) or (is_namespace(prefix) and is_operation and not is_plumbing)
-
-
-class _Filler(ast.NodeTransformer):
-    def __init__(self, values: dict[str, ast.expr]) -> None:
-        self.values = values
-        self.used: set[str] = set()
-
-    def visit_Name(self, node: ast.Name) -> ast.expr:
-        self.used |= {node.id} & self.values.keys()
-        return self.values.get(node.id, node)
-
-
-def _stored(scope: ast.AST) -> list[str]:
-    names = (node for node in ast.walk(scope) if isinstance(node, ast.Name))
-    return [name.id for name in names if isinstance(name.ctx, ast.Store)]
-
-
-def _constants(
-    scope: ast.Module | ast.FunctionDef, defaults: dict[str, ast.expr]
-) -> dict[str, ast.expr]:
-    """The variables that get one plain value, once."""
-    values = dict(defaults)
-    for statement in scope.body:
-        match statement:
-            case ast.Assign([ast.Name(name)], value):
-                values[name] = value
-    times = Counter([*_stored(scope), *(n.arg for n in ast.walk(scope) if type(n) is ast.arg)])
-    return {
-        name: value
-        for name, value in values.items()
-        if times[name] == 1
-        and not any(isinstance(part, ast.Name | ast.List) for part in ast.walk(value))
-    }
