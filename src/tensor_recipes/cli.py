@@ -49,7 +49,7 @@ def _build(options: argparse.Namespace) -> bool:
     require_extra("book", *_BOOK_MODULES)
     from tensor_recipes.publishing.site import build
 
-    if built := build(options.out):
+    if built := build(options.out, options.english_only):
         print(f"The site is in {options.out}")
     return built
 
@@ -58,13 +58,13 @@ def _serve(options: argparse.Namespace) -> bool:
     require_extra("book", *_BOOK_MODULES)
     from tensor_recipes.publishing.server import serve
 
-    return serve(options.port)
+    return serve(options.port, options.english_only)
 
 
 def _notebooks(options: argparse.Namespace) -> bool:
     from tensor_recipes.publishing.copying import copy_notebooks
 
-    copy_notebooks(options.folder)
+    copy_notebooks(options.folder, options.language)
     return True
 
 
@@ -82,6 +82,13 @@ def _refresh(options: argparse.Namespace) -> bool:
     from tensor_recipes.checking.refresh import refresh
 
     return refresh(options.paths, timeout=options.timeout)
+
+
+def _chinese(options: argparse.Namespace) -> bool:
+    require_extra("check", "markdown_it", "yaml")
+    from tensor_recipes.chinese.updating import update_sidecars
+
+    return update_sidecars(options.paths)
 
 
 def _doctor(options: argparse.Namespace) -> bool:
@@ -131,8 +138,14 @@ def _parser() -> argparse.ArgumentParser:
     serve = command("serve", _serve, "Build the site and serve it on localhost.")
     serve.add_argument("--port", type=_port, default=8000, metavar="N", help="default: %(default)s")
 
+    for builder in (build, serve):
+        builder.add_argument("--english-only", action="store_true", help="leave out zh/")
+
     notebooks = command("notebooks", _notebooks, "Copy the notebooks, keeping your edits.")
     notebooks.add_argument("folder", type=Path, metavar="DIR")
+    notebooks.add_argument(
+        "--language", choices=("en", "zh"), default="en", help="of the prose (default: %(default)s)"
+    )
 
     check = command("check", _check, "Re-run notebooks and compare them with what they show.")
     check.add_argument(
@@ -149,6 +162,9 @@ def _parser() -> argparse.ArgumentParser:
 
     refresh = command("refresh", _refresh, "Re-run notebooks and store their new outputs.")
     refresh.add_argument("paths", type=Path, nargs="+", metavar="PATH")
+
+    chinese = command("chinese", _chinese, "Update zh/, and name what is left to translate.")
+    chinese.add_argument("paths", type=Path, nargs="*", metavar="PATH", help="default: every page")
 
     translate = command("translate", _translate, "Write a layer for another framework.")
     translate.add_argument(

@@ -30,7 +30,10 @@ def errors_of(cell: Json) -> list[str]:
 
 
 def prose(recipe: Recipe) -> str:
-    written = [c for c in recipe.cells if c["cell_type"] == "markdown" and not is_reference(c)]
+    cells = zip(recipe.cells, recipe.english.cells, strict=True)
+    written = [
+        cell for cell, en in cells if cell["cell_type"] == "markdown" and not is_reference(en)
+    ]
     return "\n\n".join(joined(cell["source"]) for cell in written)
 
 

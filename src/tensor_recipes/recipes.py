@@ -25,6 +25,8 @@ PACKAGES = {
     "safetensors": "safetensors",
     "huggingface_hub": "huggingface-hub",
     "torchvision": "torchvision",
+    "onnxruntime": "onnxruntime",
+    "transformers": "transformers",
 }
 FRAMEWORKS = {
     "torch": "PyTorch",
@@ -48,6 +50,11 @@ _IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import|import[ \t]+(
 class Recipe:
     path: Path
     notebook: Json
+    original: "Recipe | None" = None  # What it was translated from.
+
+    @property
+    def english(self) -> "Recipe":
+        return self.original or self
 
     @property
     def cells(self) -> list[Json]:
@@ -146,6 +153,14 @@ def notebooks_in(folder: Path) -> Iterator[Path]:
         parts = path.relative_to(folder).parts
         if not any(part.startswith(".") or part in ("_build", "site-packages") for part in parts):
             yield path
+
+
+def markdown_in(folder: Path) -> list[Path]:
+    return [
+        path
+        for path in sorted(folder.rglob("*.md"))
+        if not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
+    ]
 
 
 def find_notebooks(paths: Iterable[Path]) -> list[Path]:

@@ -195,6 +195,14 @@ def test_ctrl_c_while_the_workers_start(tmp_path):
         assert process.stderr.read() == "Interrupted.\n"
 
 
+def test_a_kernel_takes_none_of_the_ports_that_jupyter_picks_before_binding(tmp_path):
+    asks = """from ipykernel import get_connection_info
+assert get_connection_info(unpack=True)["transport"] == "ipc"
+"""
+    done = run("check", save(notebook(code(asks)), tmp_path / "ports.ipynb"))
+    assert done.returncode == 0, done.stdout
+
+
 def test_the_template_passes():
     done = run("check", ROOT / "book/recipe-template.ipynb")
     assert done.returncode == 0, done.stdout

@@ -3,11 +3,12 @@
 import subprocess
 from pathlib import Path
 
+from tensor_recipes.chinese.sidecar import sidecar_of
 from tensor_recipes.errors import InputError
 
 
 def affected(notebooks: list[Path], reference: str) -> list[Path]:
-    """Those that differ from `reference`, or all if the source, the pins or their data do."""
+    """Those that differ from `reference`, in either language; all if source, pins or data do."""
     root = Path(_git(notebooks[0].parent, "rev-parse", "--show-toplevel").strip()).resolve()
     try:
         commit = _git(root, "rev-parse", "--verify", "--end-of-options", f"{reference}^{{commit}}")
@@ -19,7 +20,8 @@ def affected(notebooks: list[Path], reference: str) -> list[Path]:
     folders = {notebook.parent for notebook in notebooks} - {root}
     if any(_affects_all(path, root, folders) for path in changed):
         return notebooks
-    return [notebook for notebook in notebooks if notebook in changed]
+    inside = [notebook for notebook in notebooks if notebook.is_relative_to(root)]
+    return [notebook for notebook in inside if {notebook, sidecar_of(notebook, root)} & changed]
 
 
 def _affects_all(path: Path, root: Path, notebook_folders: set[Path]) -> bool:

@@ -32,7 +32,7 @@ def check(
     verdicts = {r.path: Verdict(r.path, broken_rules(r), unmet_needs(r)) for r in recipes}
 
     runnable = [recipe for recipe in recipes if not verdicts[recipe.path].needs]
-    with closing(run_all(runnable, timeout)) as runs:
+    with closing(run_all(runnable, timeout, fork=True)) as runs:
         for done, (recipe, run) in enumerate(runs, 1):
             verdict = verdicts[recipe.path]
             verdict.problems += stale_outputs(recipe, run)

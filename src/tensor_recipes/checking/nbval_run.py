@@ -6,21 +6,27 @@ import json
 import os
 import re
 import signal
+import sys
 import tempfile
 import time
+import uuid
 from collections.abc import Callable, Generator
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from queue import Empty
 from typing import Any
+from unittest import mock
 
 import pytest
+from jupyter_client.manager import KernelManager
 from nbval.plugin import IPyNbFile, NbCellError, coalesce_streams
 
 from tensor_recipes.checking.code import ends_in_semicolon
 from tensor_recipes.checking.findings import Problem
+from tensor_recipes.checking.forking import can_fork, forked_kernels
 from tensor_recipes.checking.outputs import without_colours
 from tensor_recipes.checking.raised import declared_errors
 from tensor_recipes.recipes import Json, Recipe
@@ -42,7 +48,7 @@ class KernelLostError(Exception):
     pass
 
 
-def run_notebook(recipe: Recipe, kernel: str | None, timeout: float) -> Run:
+def run_notebook(recipe: Recipe, kernel: str | None, timeout: float, fork: bool) -> Run:
     plugin = _Recorder(recipe, timeout)
     options = [
         *("-p", "nbval.plugin", "--nbval"),
@@ -53,12 +59,22 @@ def run_notebook(recipe: Recipe, kernel: str | None, timeout: float) -> Run:
         *("--color=no", "--capture=sys", "--assert=plain"),
     ]
     log = io.StringIO()
-    with contextlib.redirect_stdout(log), contextlib.redirect_stderr(log):
+    forked = fork and not kernel and can_fork(recipe)
+    start = forked_kernels() if forked else contextlib.nullcontext()
+    with start, _without_ports(), contextlib.redirect_stdout(log), contextlib.redirect_stderr(log):
         pytest.main(options, plugins=[plugin])
     run = plugin.run
     if run.failure is None and run.outputs.keys() != recipe.code_cells.keys():
         run.failure = Problem(None, f"nbval did not run every cell:\n{log.getvalue()}")
     return run
+
+
+def _without_ports() -> contextlib.AbstractContextManager[object]:
+    """Two kernels that start at once can pick the same free TCP port, and one of them then dies."""
+    if sys.platform != "linux":  # Only Linux has sockets that are named and need no file.
+        return contextlib.nullcontext()
+    manager = partial(KernelManager, transport="ipc", ip=f"@tensor-recipes-{uuid.uuid4()}")
+    return mock.patch("nbval.kernel.KernelManager", manager)
 
 
 class _Recorder:

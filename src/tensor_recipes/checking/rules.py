@@ -22,6 +22,7 @@ from tensor_recipes.checking.outputs import text_of
 from tensor_recipes.checking.prose import unsupported_quotes
 from tensor_recipes.checking.raised import accidental_errors, errors_without_a_heading
 from tensor_recipes.checking.references import outdated_reference
+from tensor_recipes.checking.translated import outdated_chinese
 from tensor_recipes.errors import InputError
 from tensor_recipes.recipes import (
     Json,
@@ -64,8 +65,9 @@ def faults_of_form(recipe: Recipe) -> list[Problem]:
         _in_contents,
         _first_cell_stands_alone,
     ]
-    house_style = [errors_without_a_heading, outdated_reference] if recipe.in_book else []
-    return [problem for rule in (*rules, *house_style) for problem in rule(recipe)]
+    if recipe.in_book:
+        rules += [errors_without_a_heading, outdated_reference, outdated_chinese]
+    return [problem for rule in rules for problem in rule(recipe)]
 
 
 def unproved_claims(recipe: Recipe) -> list[Problem]:

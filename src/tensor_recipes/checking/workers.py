@@ -24,8 +24,10 @@ _IMPORT_COST = {"tensorflow": 4, "mindspore": 3, "tvm": 3, "torch": 2, "huggingf
 _MOST_WORKERS = 4
 
 
-def run_all(recipes: Sequence[Recipe], timeout: float) -> Generator[tuple[Recipe, Run], None, None]:
-    """Each recipe with its run, as they finish."""
+def run_all(
+    recipes: Sequence[Recipe], timeout: float, *, fork: bool = False
+) -> Generator[tuple[Recipe, Run], None, None]:
+    """Each recipe with its run, as they finish. Without `fork`, each kernel is a new program."""
     if not recipes:
         return
     count = min(len(recipes), _cores(), _MOST_WORKERS)
@@ -36,7 +38,7 @@ def run_all(recipes: Sequence[Recipe], timeout: float) -> Generator[tuple[Recipe
     try:
         with _children_ignore_ctrl_c():
             futures = {
-                pool.submit(run_notebook, recipe, kernel_for(recipe), timeout): recipe
+                pool.submit(run_notebook, recipe, kernel_for(recipe), timeout, fork): recipe
                 for recipe in sorted(recipes, key=_cost, reverse=True)
             }
         for future in as_completed(futures):

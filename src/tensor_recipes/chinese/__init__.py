@@ -1,0 +1,1 @@
+"""The Chinese edition: its sidecar files, their checks, and the pages merged from them."""
