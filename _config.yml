@@ -25,7 +25,7 @@ sphinx:
     html_title: Tensor Recipes
     html_static_path: [book/_static]
     html_css_files: [site.css, search.css]
-    html_js_files: [site.js, [search/forms.js, {type: module}]]
+    html_js_files: [language.js, site.js, [search/forms.js, {type: module}]]
     html_use_index: false
     templates_path: [book/_templates]
     myst_heading_anchors: 3
@@ -40,6 +40,7 @@ sphinx:
       logo: {text: Tensor Recipes, alt_text: ""}
       search_bar_text: Paste an error, or describe the problem
       toc_title: On this page
+      article_header_end: [language-switch.html, article-header-buttons.html]
       home_page_in_toc: false
       use_download_button: false
       use_fullscreen_button: false
@@ -47,4 +48,4 @@ sphinx:
       navbar_persistent: []
       pygments_light_style: a11y-high-contrast-light
       pygments_dark_style: a11y-high-contrast-dark
-      extra_footer: The code is free to copy, under the MIT licence.
+      extra_footer: The code is free to copy, under the MIT license.

@@ -1,4 +1,7 @@
-"""The site against stock Jupyter Book on the same sources: build time and first-load bytes."""
+"""The site against stock Jupyter Book on the same sources: build time and first-load bytes.
+
+python benchmarks/site_weight.py [ROUNDS]
+"""
 
 import re
 import shutil
@@ -15,7 +18,7 @@ from playwright.sync_api import Browser, Response, sync_playwright
 from tensor_recipes.publishing.server import open_server
 
 ROOT = Path(__file__).resolve().parents[1]
-ROUNDS = 3
+ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 1
 STOCK_CONFIG = 'title: Tensor Recipes\nexecute: {execute_notebooks: "off"}\n'
 
 
@@ -58,12 +61,13 @@ def main() -> None:
     pages = [path.relative_to(ROOT).with_suffix(".html").as_posix() for path in sample]
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         ours, stock = Path(folder, "ours"), stock_sources(Path(folder, "stock"))
-        seconds("tensor-recipes", "build", "--out", ours)  # Fills npm's cache.
+        # Stock has one language too.
+        english = ("tensor-recipes", "build", "--english-only", "--out", ours)
         our_times, stock_times = [], []
         for _ in range(ROUNDS):
             shutil.rmtree(stock / "_build", ignore_errors=True)
             stock_times.append(seconds("jupyter-book", "build", stock))
-            our_times.append(seconds("tensor-recipes", "build", "--out", ours))
+            our_times.append(seconds(*english))
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         our_bytes = first_loads(browser, ours, pages)
         stock_bytes = first_loads(browser, stock / "_build/html", pages)
@@ -71,7 +75,7 @@ def main() -> None:
     pairs = sorted(zip(our_bytes, stock_bytes, strict=True), key=lambda pair: pair[0] / pair[1])
     print("| | This site | Stock | Ratio | Target |\n| --- | --- | --- | --- | --- |")
     for name, (mine, theirs) in [("median", pairs[len(pairs) // 2]), ("worst", pairs[-1])]:
-        row = f"{mine / 1e6:.2f} MB | {theirs / 1e6:.2f} MB | {mine / theirs:.2f}"
+        row = f"{mine / 1e6:.2f} MB | {theirs / 1e6:.2f} MB | {mine / theirs:.3f}"
         print(f"| First load, {name} of {len(pairs)} recipes | {row} | at most 0.35 |")
     ours_s, stock_s = statistics.median(our_times), statistics.median(stock_times)
     print(

@@ -2,6 +2,7 @@
 import { element, prose } from "./elements.js";
 import { openFinder } from "./search/finder.js";
 import { addressQuery } from "./search/logs.js";
+import { segments } from "./search/segments.js";
 
 const LONGEST_EXCERPT = 320;
 const MOST_WEAKER = 4;
@@ -37,11 +38,16 @@ function finder() {
 
 const shortened = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text);
 
-function excerpt({ passage, excerpt: text }, matches) {
-  const marked = (part) =>
-    part.split(/(\w+)/).map((word) => (matches(word) ? element("mark", {}, word) : word));
+function excerpt(passage, text, matches) {
+  function marked(part) {
+    const words = segments(part);
+    // The browser splits a Chinese word that it does not know into characters.
+    const isPair = (a, b) => /^[\u4e00-\u9fff]{2}$/.test(a + b) && matches(a + b);
+    const isMatch = (word, i) => matches(word) || isPair(words[i - 1], word) || isPair(word, words[i + 1]);
+    return words.map((word, i) => (isMatch(word, i) ? element("mark", {}, word) : word));
+  }
   if (passage?.kind === "error" || passage?.kind === "wording") {
-    const remark = passage.kind === "wording" ? "In another release or on another device: " : "";
+    const remark = passage.kind === "wording" ? `${say("In another release or on another device:")} ` : "";
     return [remark, element("samp", {}, ...marked(shortened(text, LONGEST_EXCERPT)))];
   }
   return prose(text).flatMap((part) =>
@@ -51,13 +57,16 @@ function excerpt({ passage, excerpt: text }, matches) {
 
 function entry(page, matches) {
   const href = `${page.name}.html${page.passage ? `#${page.passage.anchor}` : ""}`;
+  const lacks = say("Does not mention: {words}", { words: shortened(page.lacks.join(", "), 120) });
   return element(
     "li",
     {},
     element("a", { href }, ...prose(page.title)),
-    element("p", { className: "excerpt" }, ...excerpt(page, matches)),
+    element("p", { className: "excerpt" }, ...excerpt(page.passage, page.excerpt, matches)),
+    page.english && element("p", { lang: "en" }, ...excerpt(page.passage, page.english, matches)),
     element("p", {}, ...prose(page.description)),
-    element("p", { lang: "zh-Hans" }, ...prose(page.titleZh)),
+    element("p", { lang: page.otherTitle.lang }, ...prose(page.otherTitle.text)),
+    page.lacks.length ? element("p", { className: "lacks" }, lacks) : "",
   );
 }
 
@@ -76,14 +85,17 @@ function present(found, query) {
   const weaker = entries(found, "weaker", listed).slice(0, MOST_WEAKER);
   if (answers.length) answerList.append(element("ol", {}, ...answers));
   if (weaker.length) {
-    const note = element("p", {}, "These pages share only some of your words.");
-    weakerList.append(element("h2", {}, "Weaker suggestions"), note, element("ul", {}, ...weaker));
+    const note = element("p", {}, say("These pages share only some of your words."));
+    weakerList.append(element("h2", {}, say("Weaker suggestions")), note, element("ul", {}, ...weaker));
   }
-  const count = answers.length === 1 ? "Found 1 page." : `Found ${answers.length} pages, the closest first.`;
-  status.textContent = answers.length ? count : "Nothing found: the book has no answer to this.";
+  const count =
+    answers.length === 1
+      ? say("Found 1 page.")
+      : say("Found {count} pages, the closest first.", { count: answers.length });
+  status.textContent = answers.length ? count : say("Nothing found: the book has no answer to this.");
   if (found[0].message !== query.trim()) {
     const quoted = found.map(({ message }) => element("samp", {}, shortened(message, 120)));
-    status.append(" Searched for ", ...quoted.flatMap((text, i) => (i ? [" and ", text] : text)));
+    status.append(" ", say("Searched for"), ...quoted.flatMap((text, i) => [i ? ` ${say("and")} ` : " ", text]));
   }
 }
 
@@ -93,7 +105,7 @@ async function show(query) {
   form.q.value = query;
   answerList.replaceChildren();
   weakerList.replaceChildren();
-  status.textContent = query.trim() && "Searching…";
+  status.textContent = query.trim() && say("Searching…");
   if (!query.trim()) {
     finder().catch(() => {}); // It loads while the reader types. A search reports a failure.
     return form.q.focus();
@@ -105,8 +117,8 @@ async function show(query) {
     if (turn !== latest) return;
     const lost = error instanceof LoadError;
     status.textContent = lost
-      ? "The search index did not load. Check the connection, then search again."
-      : `Search failed: ${error}`;
+      ? say("The search index did not load. Check the connection, then search again.")
+      : say("Search failed: {error}", { error });
     if (!lost) throw error;
   }
 }

@@ -5,7 +5,8 @@ addEventListener("DOMContentLoaded", () => {
     box.tabIndex = 0;
   }
   for (const toggle of document.querySelectorAll(".bd-sidenav details > summary")) {
-    toggle.ariaLabel = `Recipes in ${toggle.closest("li").querySelector("a").textContent}`;
+    const chapter = toggle.closest("li").querySelector("a").textContent;
+    toggle.ariaLabel = say("Recipes in {chapter}", { chapter });
   }
   // These show their own text, which a different label would hide from voice control.
   for (const control of document.querySelectorAll(".search-button-field, .cell summary")) {
@@ -38,7 +39,7 @@ addEventListener("DOMContentLoaded", () => {
   const close = Object.assign(document.createElement("button"), {
     type: "button",
     className: "close-search",
-    textContent: "Close",
+    textContent: say("Close"),
     onclick: () => search.close(),
   });
   search.append(close);

@@ -13,6 +13,16 @@ from tensor_recipes.errors import skips_fail
 from tensor_recipes.publishing.server import open_server
 
 SCREENS = {"wide": {"width": 1300, "height": 900}, "phone": {"width": 360, "height": 740}}
+IN_FIREFOX = os.environ.get("TENSOR_RECIPES_BROWSER") == "firefox"
+# Playwright drives an ordinary Firefox by WebDriver BiDi. There it cannot grant the clipboard,
+# and waits in vain for a page that Back takes from memory.
+FIREFOX = {
+    "channel": "moz-firefox",
+    "firefox_user_prefs": {
+        "dom.events.testing.asyncClipboard": True,
+        "browser.sessionhistory.max_total_viewers": 0,
+    },
+}
 
 
 def missing(what):
@@ -28,6 +38,12 @@ def site(tmp_path_factory):
     done = run("build", "--out", out, cwd=ROOT)
     assert done.returncode == 0, done.stderr
     return out
+
+
+@pytest.fixture(scope="session")
+def chinese(site):
+    """The Chinese edition's folder."""
+    return site / "zh"
 
 
 @pytest.fixture(scope="session")
@@ -49,12 +65,14 @@ def npm():
 
 @pytest.fixture(scope="module")
 def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
+    chromium = ("chromium", "chromium-browser", "google-chrome")
+    names = ("firefox", "firefox-esr") if IN_FIREFOX else chromium
     program = next(filter(None, map(shutil.which, names)), None)
     if not program:
-        missing("Chromium on PATH")
+        missing(f"{names[0].title()} on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        kind, options = (playwright.firefox, FIREFOX) if IN_FIREFOX else (playwright.chromium, {})
+        yield kind.launch(executable_path=program, **options)
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +84,7 @@ def open_tab(browser, address):
             base_url=address,
             viewport=SCREENS[screen],
             color_scheme=theme,
-            permissions=["clipboard-read", "clipboard-write"],
+            permissions=None if IN_FIREFOX else ["clipboard-read", "clipboard-write"],
         )
         context.set_default_timeout(90_000)
         tab = context.new_page()

@@ -1,6 +1,5 @@
 # Model-written and model-labelled. Keywords and ranking were tuned until these passed, so they are
-# not held out. The last 40 were written from their pages' file names alone: before any tuning,
-# 35 of them found their page first, and 38 in the first three.
+# not held out.
 # Any one of a query's recipes must be in the first three results.
 - kind: error
   query: |-
@@ -277,6 +276,42 @@
 - kind: symptom
   query: ported model matches at inference but loss curve is different when i train it
   recipes: [porting/training]
+- kind: symptom
+  query: automatically convert a huggingface bert from pytorch to keras
+  recipes: [porting/port-a-model]
+- kind: chinese
+  query: 有没有工具把pytorch模型一键转换成mindspore
+  recipes: [porting/port-a-model]
+- kind: symptom
+  query: keras multiheadattention gives different output than pytorch
+  recipes: [porting/transformer-by-hand]
+- kind: symptom
+  query: what is key_dim in keras attention compared to embed_dim
+  recipes: [porting/transformer-by-hand]
+- kind: symptom
+  query: load keras lstm weights into pytorch
+  recipes: [porting/keras-and-pytorch-weights]
+- kind: symptom
+  query: gru output different after copying weights from pytorch to tensorflow
+  recipes: [porting/keras-and-pytorch-weights]
+- kind: symptom
+  query: same model trains better in keras than in pytorch
+  recipes: [porting/trains-differently]
+- kind: symptom
+  query: rmsprop tensorflow vs pytorch difference
+  recipes: [porting/trains-differently]
+- kind: symptom
+  query: onnx output does not match pytorch
+  recipes: [porting/export-to-onnx]
+- kind: symptom
+  query: export onnx with dynamic batch size
+  recipes: [porting/export-to-onnx]
+- kind: chinese
+  query: pytorch转onnx后输出不一致
+  recipes: [porting/export-to-onnx]
+- kind: chinese
+  query: keras权重怎么转到pytorch
+  recipes: [porting/keras-and-pytorch-weights]
 - kind: chinese
   query: GPU上的tensor怎么转成numpy数组
   recipes: [tensor-conversion/tensor-to-numpy]
@@ -789,3 +824,33 @@
 - kind: chinese
   query: expand和repeat的区别
   recipes: [tensor-ops/expand-and-repeat]
+- kind: symptom
+  query: layernorm or batchnorm what is the difference
+  recipes: [modules/normalization-layers]
+- kind: error
+  query: 'ValueError: Expected more than 1 value per channel when training, got input size torch.Size([1, 512])'
+  recipes: [modules/normalization-layers, training/eval-and-no-grad, images/predict-one-image]
+- kind: symptom
+  query: inference on one photo gives wrong class
+  recipes: [images/predict-one-image]
+- kind: symptom
+  query: what to pass as normalized_shape
+  recipes: [modules/normalization-layers]
+- kind: symptom
+  query: transfer learning with resnet on my own dataset
+  recipes: [training/fine-tune]
+- kind: symptom
+  query: finetune pretrained model new number of classes
+  recipes: [training/fine-tune, checkpointing/changed-classifier-head]
+- kind: error
+  query: 'RuntimeError: running_mean should contain 32 elements not 64'
+  recipes: [modules/normalization-layers]
+- kind: symptom
+  query: run my trained cnn on a single jpg and get the class name
+  recipes: [images/predict-one-image]
+- kind: symptom
+  query: classify a new picture with my saved model
+  recipes: [images/predict-one-image]
+- kind: symptom
+  query: groupnorm num_groups for small batches
+  recipes: [modules/normalization-layers]

@@ -2,6 +2,8 @@
 
 import json
 import re
+from functools import cache
+from html import unescape
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -20,36 +22,57 @@ PUBLISHED = Path(__file__).with_name("addresses.txt").read_text().split()
 
 
 @pytest.fixture(scope="module")
-def pages(site):
+def sources(site):
     files = [file for file in site.rglob("*.html") if "_static" not in file.parts]
-    return {file: BeautifulSoup(file.read_text(encoding="utf-8"), "html.parser") for file in files}
+    return {file: file.read_text(encoding="utf-8") for file in files}
+
+
+@pytest.fixture(scope="module")
+def pages(sources):
+    """Without the menu and the colors of code, which would take most of the time to parse."""
+    bulk = re.compile(r'<nav class="bd-links.+?</nav>|<span class="\w{1,3}">([^<]*)</span>', re.S)
+    return {
+        file: BeautifulSoup(bulk.sub(r"\1", text), "html.parser") for file, text in sources.items()
+    }
 
 
 def test_published_addresses_keep_working_and_new_ones_are_listed(site, pages):
-    assert sorted(file.relative_to(site).as_posix() for file in pages) == sorted(PUBLISHED)
+    """test_chinese.py holds zh/ to the same list."""
+    built = [file.relative_to(site).as_posix() for file in pages]
+    assert sorted(name for name in built if not name.startswith("zh/")) == sorted(PUBLISHED)
 
 
-def test_no_link_is_broken(site, pages):
-    anchors = {file: {tag["id"] for tag in page.select("[id]")} for file, page in pages.items()}
+def test_no_link_is_broken(site, sources):
+    def values(names, text):
+        tags = " ".join(re.findall(r"<\w[^<>]*>", text))
+        return set(map(unescape, re.findall(rf'\s(?:{names})="([^"]*)"', tags)))
+
+    @cache
+    def find(folder, path):
+        target = (folder / unquote(path)).resolve()
+        return target.is_file() and target.is_relative_to(site) and target
+
+    anchors = {file: values("id", text) for file, text in sources.items()}
     broken = []
-    for file, page in pages.items():
-        for tag in page.select("[href], [src], [action]"):
-            link = urlsplit(tag.get("href") or tag.get("src") or tag.get("action") or "")
+    for file, text in sources.items():
+        for link in map(urlsplit, values("href|src|action", text)):
             if link.scheme:
                 continue
-            target = (file.parent / unquote(link.path)).resolve() if link.path else file
-            there = target.is_file() and target.is_relative_to(site)
-            if not there or (link.fragment and unquote(link.fragment) not in anchors[target]):
+            target = find(file.parent, link.path) if link.path else file
+            if not target or (link.fragment and unquote(link.fragment) not in anchors[target]):
                 broken.append((file.name, link.geturl()))
-    assert broken == []
+    assert find.cache_info().currsize > len(sources) and broken == []
 
 
 def test_every_page_has_a_description_and_every_picture_alt_text(site, pages):
     for file, page in pages.items():
-        if file != site / "index.html":  # It only redirects.
-            assert len(page.select_one("meta[name=description]")["content"]) > 30, file
+        # Chinese says the same in a third of the characters.
+        scale = 3 if file.is_relative_to(site / "zh") else 1
+        if file not in (site / "index.html", site / "zh/index.html"):  # They only redirect.
+            assert len(page.select_one("meta[name=description]")["content"]) > 30 / scale, file
         for image in page.select("article img"):
-            assert len(image["alt"]) > 10 and not image["alt"].endswith((".svg", ".png")), file
+            assert len(image["alt"]) > 10 / scale, file
+            assert not image["alt"].endswith((".svg", ".png")), file
 
 
 def test_every_recipe_shows_its_versions_and_offers_itself(site, pages):

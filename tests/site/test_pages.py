@@ -1,8 +1,11 @@
 """The pages in a real browser."""
 
+from io import BytesIO
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 from planting import ROOT
 from playwright.sync_api import expect
 
@@ -98,6 +101,21 @@ def test_the_search_box_closes_with_one_tap(phone):
     expect(phone.locator("#pst-search-dialog input")).to_be_focused()
     phone.get_by_role("button", name="Close").click()
     expect(phone.locator("dialog[open]")).to_have_count(0)
+
+
+def test_grad_cams_black_maps_stand_out_from_a_dark_page(phone):
+    phone.goto("notebooks/hooks/grad-cam.html")
+    picture = Image.open(BytesIO(phone.locator(".cell_output img").first.screenshot()))
+    gray = np.asarray(picture.convert("L"))
+    assert (gray > 150).mean(axis=1).max() > 0.9, "No light frame runs along the maps."
+
+
+def test_each_icon_is_drawn_without_a_font(phone):
+    masks = phone.locator(".fa-solid").evaluate_all(
+        "icons => icons.map((icon) => getComputedStyle(icon, '::before').maskImage)"
+    )
+    assert len(set(masks)) == 10 and "none" not in masks
+    assert not phone.evaluate("performance.getEntries().some((e) => e.name.includes('.woff'))")
 
 
 def test_the_notebook_downloads(tab):

@@ -96,6 +96,12 @@ def test_slips_unfinished_names_and_traditional_chinese(search, typed, meant):
         "best pizza dough",
         "swimming pool size",
         "react useEffect runs twice",
+        "react hooks tutorial",
+        "run pytorch on TPU with xla",
+        "spiking neural networks",
+        "beam search decoding",
+        "ModuleNotFoundError: No module named 'cv2'",
+        "TypeError: 'NoneType' object is not iterable",
         "红烧肉怎么做",
         "the",
         "constructor __proto__ pizza",
@@ -132,6 +138,47 @@ def test_a_result_opens_at_the_sentence_that_it_shows(tab):
     sentence = excerpt.inner_text()
     tab.locator("#search-results a").first.click()
     assert sentence in marked(tab)
+
+
+@pytest.mark.parametrize(
+    ("query", "opens_at"),
+    [
+        ("overlay grad cam heatmap on the image", "the map and the overlay"),
+        ("grad cam all zeros blank", "The map is blank"),
+        ("dataloader returns list transposed", "A list comes out transposed"),
+        ("multi hot encoding several labels", "Several labels for one sample"),
+        ("custom autograd function example", "You need this only when"),
+    ],
+)
+def test_a_question_opens_at_its_section(search, searching, query, opens_at):
+    search(query)
+    assert opens_at in searching.locator("#search-results .excerpt").first.inner_text()
+
+
+def test_a_result_names_the_rare_word_that_it_lacks(search, searching):
+    assert search("overclock gpu out of memory")[0] == "devices/out-of-memory"
+    assert searching.locator(".lacks").first.inner_text() == "Does not mention: overclock"
+
+
+def test_the_very_message_comes_before_a_like_one(search, searching):
+    message = "RuntimeError: expected scalar type Long but found Float"
+    search(message)
+    assert message in searching.locator("#search-results .excerpt").first.inner_text()
+
+
+def test_the_very_message_counts_where_the_page_opens_at_a_like_one(search):
+    message = (
+        "TypeError: can't convert cuda:0 device type tensor to numpy. "
+        "Use Tensor.cpu() to copy the tensor to host memory first."
+    )
+    assert search(message)[0] == "tensor-conversion/tensor-to-numpy"
+
+
+def test_a_missing_module_is_answered_if_the_log_shows_a_load(search):
+    log = (
+        "File \"a.py\", line 3\n  m = torch.load(path)\nModuleNotFoundError: No module named 'net'"
+    )
+    assert search(log)[0] == "checkpointing/weights-or-whole-model"
 
 
 def test_a_long_paste_works_in_each_search_box(tab):
@@ -200,3 +247,70 @@ def test_an_index_filters_and_opens_at_the_passage(tab, index, typed, recipe, pa
     assert passage in marked(tab)
     tab.go_back()
     tab.locator("#index-status", has_text=f"{count} of").wait_for()
+
+
+@pytest.fixture(scope="module")
+def searching_in_chinese(chinese, open_tab):
+    tab = open_tab()
+    tab.goto("zh/search.html")
+    yield tab
+    assert tab.faults == []
+
+
+def test_the_chinese_edition_answers_the_same_queries(searching_in_chinese):
+    cases = [case for n, case in enumerate(QUERIES) if case["kind"] == "chinese" or n % 8 == 0]
+    for case in cases:
+        links = searching_in_chinese.evaluate(SEARCH, case["query"])
+        assert set(case["recipes"]) & set(recipes(links)[:3]), case
+        assert all("/zh/" in link for link in links)
+
+
+@pytest.mark.parametrize(
+    ("query", "recipe", "passage"),
+    [
+        ("显存不足怎么办", "devices/out-of-memory", "loss.item()"),
+        ("准确率超过 100%", "training/metrics", "准确率超过"),
+        ("準確率超過 100%", "training/metrics", "准确率超过"),
+        ("accuracy above 100%", "training/metrics", "准确率超过"),
+        (f"报错 {MAT1['error']} 请问这个怎么改", MAT1["recipe"], MAT1["error"]),
+        (
+            "IndexError：Target 7 is out of bounds，求助",
+            "training/cross-entropy-targets",
+            "Target 3",
+        ),
+    ],
+)
+def test_a_chinese_result_opens_at_its_passage(chinese, tab, query, recipe, passage):
+    tab.goto("zh/search.html?" + urlencode({"q": query}))
+    tab.locator("#search-status", has_text="找到").wait_for()
+    assert tab.locator("#search-results mark").count()
+    tab.locator("#search-results a").first.click()
+    assert passage in marked(tab)
+    assert f"/zh/notebooks/{recipe}.html" in tab.url
+
+
+@pytest.mark.parametrize(
+    ("query", "recipe"),
+    [
+        ("两个张量怎么拼到一起", "tensor-ops/cat-and-stack"),
+        ("每次跑出来的结果都不一样", "training/reproducibility"),
+        ("BN层batch size为1报错", "modules/normalization-layers"),
+    ],
+)
+def test_spoken_chinese_finds_the_recipe(searching_in_chinese, query, recipe):
+    assert recipe in recipes(searching_in_chinese.evaluate(SEARCH, query))[:3]
+
+
+@pytest.mark.parametrize(
+    "query", ["西红柿炒鸡蛋的做法", "点云配准算法", "手機電池不耐用", "怎么办"]
+)
+def test_the_chinese_edition_says_that_it_has_no_answer(searching_in_chinese, query):
+    assert searching_in_chinese.evaluate(SEARCH, query) == []
+    assert searching_in_chinese.inner_text("#search-status").startswith("未找到")
+
+
+def test_the_chinese_index_filters_by_a_mix_without_spaces(chinese, tab):
+    tab.goto("zh/book/errors.html")
+    tab.get_by_label("筛选本索引").fill("loss不下降")
+    assert tab.locator("article dt:visible a[href*=loss-not-decreasing]").count() == 1
+    assert f"匹配 {tab.locator('article dt:visible').count()} 条" in tab.inner_text("#index-status")

@@ -1,6 +1,7 @@
 // The filter of an index: it keeps the entries that hold every word typed.
 import { element } from "../elements.js";
 import { addressQuery, messages } from "./logs.js";
+import { segments } from "./segments.js";
 
 const article = document.querySelector("article.bd-article");
 const input = element("input", { id: "index-filter", type: "search", autocomplete: "off", spellcheck: false });
@@ -8,7 +9,7 @@ const status = element("p", { id: "index-status", role: "status" });
 input.setAttribute("autocapitalize", "off");
 document
   .getElementById("filter")
-  .append(element("label", { htmlFor: input.id }, "Filter this index"), input, status);
+  .append(element("label", { htmlFor: input.id }, say("Filter this index")), input, status);
 
 const entries = [...article.querySelectorAll("dt")].map((term) => {
   const parts = [term];
@@ -22,7 +23,7 @@ const entries = [...article.querySelectorAll("dt")].map((term) => {
 function filter() {
   // Numbers differ from reader to reader, and F is the usual name of a `functional` module.
   const typed = messages(input.value)[0].normalize("NFKC").replace(/\bF\./g, "functional.");
-  const words = (typed.toLowerCase().match(/[\p{L}\d_]+/gu) ?? []).filter((word) => !/^\d[\dx]*$/.test(word));
+  const words = segments(typed.toLowerCase()).filter((word) => /[\p{L}_]/u.test(word) && !/^\d[\dx]*$/.test(word));
   let count = 0;
   for (const { parts, text } of entries) {
     const kept = words.every((word) => text.includes(word));
@@ -32,10 +33,11 @@ function filter() {
   for (const section of article.querySelectorAll("section section")) {
     section.hidden = !section.querySelector("dt:not([hidden])");
   }
-  status.textContent = words.length ? `${count} of ${entries.length} entries.` : "";
+  status.textContent = words.length ? say("{count} of {all} entries.", { count, all: entries.length }) : "";
   if (!count) {
     const href = `../search.html?${new URLSearchParams({ q: addressQuery(input.value) })}`;
-    status.replaceChildren("No entry holds all these words. ", element("a", { href }, "Search the whole book"), ".");
+    const link = element("a", { href }, say("Search the whole book."));
+    status.replaceChildren(say("No entry holds all these words."), " ", link);
   }
   history.replaceState({ filter: input.value }, "");
 }

@@ -28,7 +28,7 @@ function messageAtStart(text) {
 
 // The messages to search for, the likeliest first. Text that is no log comes back as it is.
 export function messages(pasted) {
-  const text = pasted.replace(NOISE, "");
+  const text = pasted.replace(NOISE, "").replace(/(?<=Error|Exception|Warning)：/g, ": ");
   const hasFrames = FRAMES.test(text);
   // Without a colon, "Error" is a plain word, and a name is an exception only after a traceback.
   const names = [...text.matchAll(NAME)].filter(

@@ -56,7 +56,11 @@ export function ranking({ names, fields, lengths, postings: listed }) {
       const attempts = [
         index.search({ queries: swaps }),
         index.search(word, { prefix: isLast || word.length > 5 }),
-        index.search(word, { fuzzy: word.length < 5 ? false : 1 }),
+        // Another letter in a short word most often makes another word, as in "react" and "reach".
+        index.search(word, {
+          fuzzy: word.length < 5 ? false : 1,
+          boostDocument: (_, term) => word.length > 5 || term.length > 5,
+        }),
         index.search(word, { fuzzy: word.length < 9 ? false : 2 }),
       ];
       const found = attempts.find((pages) => pages.length)?.flatMap((page) => page.terms) ?? [word];

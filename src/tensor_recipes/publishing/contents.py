@@ -1,10 +1,13 @@
 """The book's chapters and recipes, in the order of `_toc.yml`."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
 
+from tensor_recipes.chinese.pages import in_chinese
+from tensor_recipes.chinese.site_words import chinese_words
 from tensor_recipes.recipes import Json, Recipe, read_recipe
 
 
@@ -15,6 +18,11 @@ class Page:
     path: Path
     front_matter: Json
     text: str
+    original: "Page | None" = None  # What it was translated from.
+
+    @property
+    def english(self) -> "Page":
+        return self.original or self
 
     @property
     def title(self) -> str:
@@ -39,6 +47,20 @@ class Contents:
     root: Path
     chapters: list[Chapter]
     pages: list[Page]  # Those that open no chapter.
+    original: "Contents | None" = None  # What it was translated from.
+    words: dict[str, str] = field(default_factory=dict)  # The site's own, by their English.
+
+    @property
+    def english(self) -> "Contents":
+        return self.original or self
+
+    @property
+    def language(self) -> str:
+        return "zh" if self.original else "en"
+
+    def say(self, english: str, **values: object) -> str:
+        """The site's own words, in this edition's language. Type them right into the call."""
+        return (self.words[english] if self.original else english).format(**values)
 
     @property
     def recipes(self) -> list[Recipe]:
@@ -50,11 +72,15 @@ class Contents:
 
 
 def read_page(path: Path) -> Page:
-    text, front_matter = path.read_text(encoding="utf-8"), {}
+    return _page(path, path.read_text(encoding="utf-8"))
+
+
+def _page(path: Path, text: str, original: Page | None = None) -> Page:
+    front_matter = {}
     if text.startswith("---\n"):
         _, head, text = text.split("---\n", 2)
         front_matter = yaml.safe_load(head)
-    return Page(path, front_matter, text)
+    return Page(path, front_matter, text, original)
 
 
 def read_contents(root: Path) -> Contents:
@@ -71,6 +97,23 @@ def read_contents(root: Path) -> Contents:
             chapters.append(Chapter(opening, prose, recipes))
         pages += prose
     return Contents(root, chapters, pages)
+
+
+def chinese_contents(english: Contents) -> Contents:
+    root = english.root
+
+    def page(original: Page) -> Page:
+        return _page(original.path, in_chinese(original.path, root), original)
+
+    def recipe(original: Recipe) -> Recipe:
+        notebook = json.loads(in_chinese(original.path, root, alt_texts=True))
+        return Recipe(original.path, notebook, original)
+
+    chapters = [
+        Chapter(page(each.page), list(map(page, each.guides)), list(map(recipe, each.recipes)))
+        for each in english.chapters
+    ]
+    return Contents(root, chapters, list(map(page, english.pages)), english, chinese_words(root))
 
 
 def _existing(root: Path, names: list[str], suffix: str) -> list[Path]:

@@ -2,16 +2,23 @@
 
 from pathlib import Path
 
+from tensor_recipes.chinese.pages import in_chinese
 from tensor_recipes.errors import InputError
 from tensor_recipes.recipes import book_root, notebooks_in
 
 
-def copy_notebooks(target: Path) -> None:
+def copy_notebooks(target: Path, language: str = "en") -> None:
     """Copy the notebooks that `target` lacks. A file that is there is never touched."""
-    source = book_root() / "notebooks"
+    root = book_root()
+    # All are read first, so that a missing translation leaves no half of the book behind.
+    contents = {
+        target / path.relative_to(root / "notebooks"): (
+            in_chinese(path, root).encode() if language == "zh" else path.read_bytes()
+        )
+        for path in notebooks_in(root / "notebooks")
+    }
     copied, current = 0, 0
-    for notebook in notebooks_in(source):
-        copy, content = target / notebook.relative_to(source), notebook.read_bytes()
+    for copy, content in contents.items():
         try:
             copy.parent.mkdir(parents=True, exist_ok=True)
             if not (copy.exists() or copy.is_symlink()):

@@ -35,10 +35,11 @@ def cards(contents: Contents) -> str:
     items = []
     for chapter in contents.chapters:
         address, _, alt = cover(chapter)
+        count = contents.say("{count} recipes", count=len(chapter.recipes))
         items.append(
             f'<li><img src="../{address}" alt="{escape(alt)}" loading="lazy">'
             f'<a href="../{contents.name(chapter.page.path)}.html">{escape(chapter.page.title)}</a>'
-            f"<span>{len(chapter.recipes)} recipes</span></li>"
+            f"<span>{count}</span></li>"
         )
     return f'<ul class="chapter-cards">{"".join(items)}</ul>'
 

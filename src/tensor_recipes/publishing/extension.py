@@ -9,11 +9,17 @@ from typing import Any
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.builders.html import StandaloneHTMLBuilder
+from sphinx.config import Config
 from sphinx.environment import BuildEnvironment
 
 from tensor_recipes.publishing import listings
-from tensor_recipes.publishing.contents import Contents, read_contents
+from tensor_recipes.publishing.contents import Contents, Page, chinese_contents, read_contents
 from tensor_recipes.publishing.covers import cards, write_covers
+from tensor_recipes.publishing.editions import connect_edition
+from tensor_recipes.publishing.headings import (
+    below_english_headings,
+    notebook_below_english_headings,
+)
 from tensor_recipes.publishing.passages import add_anchors
 from tensor_recipes.publishing.recipe_page import decorate
 from tensor_recipes.publishing.runtime import write_runtime
@@ -25,7 +31,14 @@ _UNUSED_ASSET = re.compile("thebe|togglebutton|sphinx-design|design-tabs|mathjax
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
-    site = _Site(read_contents(Path(app.srcdir)))
+    app.connect("config-inited", _connect)
+    return {"parallel_read_safe": True, "parallel_write_safe": True}
+
+
+def _connect(app: Sphinx, config: Config) -> None:
+    contents = read_contents(Path(app.srcdir))
+    site = _Site(chinese_contents(contents) if config.language == "zh_CN" else contents)
+    connect_edition(app, site.contents)
     app.connect("builder-inited", _drop_stock_search)
     app.connect("env-get-outdated", site.generated_pages)
     app.connect("source-read", site.fill_in)
@@ -34,7 +47,6 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("html-page-context", site.describe_page)
     app.connect("html-page-context", _drop_unused_assets, priority=900)
     app.connect("build-finished", site.finish)
-    return {"parallel_read_safe": True, "parallel_write_safe": True}
 
 
 class _Site:
@@ -51,9 +63,19 @@ class _Site:
         return [*self.chapters, *filled]
 
     def fill_in(self, app: Sphinx, name: str, source: list[str]) -> None:
-        generators = {**listings.INDEXES, "chapters": cards}
-        if name in self.pages:
-            source[0] = _PLACEHOLDER.sub(lambda at: generators[at[1]](self.contents), source[0])
+        if page := self.pages.get(name):
+            text = _filled_in(page, self.contents)
+            if page.original:
+                text = below_english_headings(
+                    text, _filled_in(page.original, self.contents.english)
+                )
+                # One copy of Python serves both editions.
+                text = text.replace(
+                    'src="../_static/explorer.js"', 'src="../../_static/explorer.js"'
+                )
+            source[0] = source[0].removesuffix(page.english.text) + text
+        elif (recipe := self.recipes.get(name)) and recipe.original:
+            source[0] = notebook_below_english_headings(recipe)
         if name in self.chapters:
             source[0] += "\n\n" + listings.recipe_list(self.contents, self.chapters[name])
 
@@ -61,7 +83,7 @@ class _Site:
         if page := self.recipes.get(app.env.docname) or self.pages.get(app.env.docname):
             add_anchors(doctree, page)
         if recipe := self.recipes.get(app.env.docname):
-            decorate(doctree, recipe, app.env.docname)
+            decorate(doctree, recipe, self.contents)
 
     def describe_page(
         self, app: Sphinx, name: str, template: str, context: dict[str, Any], doctree: object
@@ -73,9 +95,23 @@ class _Site:
 
     def finish(self, app: Sphinx, error: Exception | None) -> None:
         if error is None and app.builder.format == "html":
+            _drop_unused_icons(Path(app.outdir))
             write_covers(self.contents, Path(app.outdir))
-            write_runtime(Path(app.outdir))
+            if not self.contents.original:
+                write_runtime(Path(app.outdir))
             write_search_index(self.contents, Path(app.outdir))
+
+
+def _filled_in(page: Page, contents: Contents) -> str:
+    generators = {**listings.INDEXES, "chapters": cards}
+    return _PLACEHOLDER.sub(lambda at: generators[at[1]](contents), page.text)
+
+
+def _drop_unused_icons(site: Path) -> None:
+    """The theme's style sheet names 2,000 icons. `site.css` draws those that the pages use."""
+    sheet = site / "_static/styles/pydata-sphinx-theme.css"
+    icon = rb'(?<=\})(?:\.fa-[\w-]+:before,?)+\{content:"[^"]+"\}'
+    sheet.write_bytes(re.sub(icon, b"", sheet.read_bytes()))
 
 
 def _drop_stock_search(app: Sphinx) -> None:

@@ -15,7 +15,6 @@ from tensor_recipes.publishing.passages import first_mention, passages
 from tensor_recipes.recipes import Recipe
 
 _LONGEST_ERROR = 170
-_ERROR_REMARKS = {"error": "", "wording": " (another wording)"}
 
 
 class _Showing(NamedTuple):
@@ -51,16 +50,19 @@ def error_index(contents: Contents) -> str:
     alike: dict[tuple[str, str], list[_Showing]] = defaultdict(list)
     for recipe in contents.recipes:
         for error in passages(recipe):
-            if error.kind in _ERROR_REMARKS:
+            if error.kind in ("error", "wording"):
                 typed = re.match(r"([\w.]+): +(.+)", error.text)
                 kind, message = typed.groups() if typed else ("Other messages", error.text)
                 pattern = re.sub(r"(?<![A-Za-wyz])\d+", "0", message)[:_LONGEST_ERROR]
-                line = _link_into(contents, recipe, error.anchor) + _ERROR_REMARKS[error.kind]
+                line = _link_into(contents, recipe, error.anchor)
+                if error.kind == "wording":
+                    line = contents.say("{link} (another wording)", link=line)
                 alike[kind.rpartition(".")[2], pattern].append(_Showing(message, recipe.path, line))
     by_type: dict[str, list[tuple[str, list[str]]]] = defaultdict(list)
     for kind, pattern in sorted(alike, key=lambda key: (key[0], _alphabetical(key[1]))):
         by_type[kind].append(_error_entry(alike[kind, pattern]))
-    return _sections("###", by_type.items())
+    titles = {"Other messages": contents.say("Other messages")}
+    return _sections("###", ((titles.get(kind, kind), found) for kind, found in by_type.items()))
 
 
 def symptom_index(contents: Contents) -> str:
@@ -74,14 +76,14 @@ def symptom_index(contents: Contents) -> str:
 
 
 def api_index(contents: Contents) -> str:
-    headings = {**FRAMEWORKS, "": "Methods of tensors, arrays and models"}
+    headings = {**FRAMEWORKS, "": contents.say("Methods of tensors, arrays and models")}
     users: dict[str, list[tuple[float, str]]] = defaultdict(list)
     for chapter in contents.chapters:
         for place, recipe in enumerate(chapter.recipes):
             basic = 0.6 / (1 + place)  # A chapter begins with the basics.
-            for name in apis_explained(recipe):
-                line = _link_into(contents, recipe, first_mention(recipe, name))
-                users[name].append((-_importance(name, recipe) - basic, line))
+            for name in apis_explained(recipe.english):
+                line = _link_into(contents, recipe, first_mention(recipe.english, name))
+                users[name].append((-_importance(name, recipe.english) - basic, line))
     groups = {
         heading: [
             (code(name), [line for _, line in sorted(users[name])])

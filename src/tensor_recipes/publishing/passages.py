@@ -3,8 +3,9 @@
 import hashlib
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
@@ -30,6 +31,8 @@ class Passage:
 
 def passages(page: Recipe | Page) -> list[Passage]:
     """The opening paragraph comes first."""
+    if page.original:
+        return _translated(page)
     if isinstance(page, Page):
         return list(_written(page.text))
     found = list(_explanation(page))
@@ -38,6 +41,22 @@ def passages(page: Recipe | Page) -> list[Passage]:
     older = page.metadata.get("older_errors", [])
     held = {passage: set(words(passage.text)) for passage in found if older}
     return found + [Passage("wording", error, _nearest(error, held).anchor) for error in older]
+
+
+def _translated(page: Recipe | Page) -> list[Passage]:
+    """The English page's passages, with their anchors, in this edition's words."""
+
+    def texts(edition: Recipe | Page) -> Iterator[str]:
+        markdown = edition.text if isinstance(edition, Page) else prose(edition)
+        return (
+            _block_text(node) for node in _block_nodes(SyntaxTreeNode(_MARKDOWN.parse(markdown)))
+        )
+
+    chinese = dict(zip(texts(page.english), texts(page), strict=True))
+    return [
+        replace(found, text=chinese[found.text]) if found.kind in ("heading", "text") else found
+        for found in passages(page.english)
+    ]
 
 
 def first_mention(recipe: Recipe, api: str) -> str:
@@ -52,16 +71,21 @@ def first_mention(recipe: Recipe, api: str) -> str:
 
 def add_anchors(doctree: nodes.document, page: Recipe | Page) -> None:
     """Give each passage its id in the page."""
-    unplaced = {passage.anchor for passage in passages(page)}
+    # Passages that differ in English may be alike in Chinese, so they take their anchors in order.
+    waiting: dict[str, list[str]] = defaultdict(list)
+    for passage in passages(page):
+        if passage.kind in ("heading", "text"):
+            waiting[_anchor(passage.text)].append(passage.anchor)
+    placed: set[str] = set()
     for node in doctree.findall(nodes.Element):
-        if isinstance(node, nodes.paragraph | nodes.row | nodes.title):
-            anchor = _anchor(node.astext())
-            if anchor in unplaced:
-                unplaced.remove(anchor)
+        is_block = isinstance(node, nodes.paragraph | nodes.row | nodes.title)
+        if is_block and not isinstance(node.parent, nodes.entry):
+            anchors = waiting[_anchor(node.astext())]
+            if anchors and (anchor := anchors.pop(0)) not in placed:
                 node["ids"].append(anchor)
+                placed.add(anchor)
     if isinstance(page, Page):
         return
-    placed: set[str] = set()
     for box in doctree.findall(nodes.container):
         if box.get("nb_element") != "cell_code":
             continue
@@ -99,16 +123,24 @@ def _written(markdown: str) -> tuple[Passage, ...]:
 
 
 def _blocks(parent: SyntaxTreeNode) -> Iterator[Passage]:
+    for node in _block_nodes(parent):
+        text = _block_text(node)
+        has_html = any(inner.type in ("html_inline", "image") for inner in node.walk())
+        # Sphinx reads HTML, roles and definition lists in another way, so they get no anchor.
+        if text and node.tag != "h1" and not has_html and not re.search(r" : |{\w+}`", text):
+            yield Passage("heading" if node.type == "heading" else "text", text, _anchor(text))
+
+
+def _block_nodes(parent: SyntaxTreeNode) -> Iterator[SyntaxTreeNode]:
     for node in parent.children:
         if node.type in ("paragraph", "heading", "tr"):
-            parts = node.children if node.type == "tr" else [node]
-            text = " · ".join(filter(None, map(_text, parts)))
-            has_html = any(inner.type in ("html_inline", "image") for inner in node.walk())
-            # Sphinx reads HTML, roles and definition lists in another way, so they get no anchor.
-            if text and node.tag != "h1" and not has_html and not re.search(r" : |{\w+}`", text):
-                yield Passage("heading" if node.type == "heading" else "text", text, _anchor(text))
+            yield node
         elif node.type != "thead":
-            yield from _blocks(node)
+            yield from _block_nodes(node)
+
+
+def _block_text(node: SyntaxTreeNode) -> str:
+    return " · ".join(filter(None, map(_text, node.children if node.type == "tr" else [node])))
 
 
 def _text(node: SyntaxTreeNode) -> str:

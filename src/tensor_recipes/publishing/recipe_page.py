@@ -6,15 +6,17 @@ from urllib.parse import urlencode
 from docutils import nodes
 
 from tensor_recipes.mentions import FRAMEWORKS
+from tensor_recipes.publishing.contents import Contents
 from tensor_recipes.recipes import PACKAGES, Recipe, alt_text, picture_type
 
 
-def decorate(doctree: nodes.document, recipe: Recipe, name: str) -> None:
+def decorate(doctree: nodes.document, recipe: Recipe, contents: Contents) -> None:
     _describe_pictures(doctree, recipe)
+    name = contents.name(recipe.path)
     root = "../" * name.count("/")
     for section in list(doctree.findall(nodes.section))[:1]:
-        section.insert(1, nodes.raw("", _byline(recipe, name, root), format="html"))
-        section.append(nodes.raw("", _footnote(recipe, root), format="html"))
+        section.insert(1, nodes.raw("", _byline(recipe, contents, root), format="html"))
+        section.append(nodes.raw("", _footnote(recipe, contents, root), format="html"))
 
 
 def _describe_pictures(doctree: nodes.document, recipe: Recipe) -> None:
@@ -35,36 +37,41 @@ def _describe_pictures(doctree: nodes.document, recipe: Recipe) -> None:
         image["alt"] = alt
 
 
-def _byline(recipe: Recipe, name: str, root: str) -> str:
+def _byline(recipe: Recipe, contents: Contents, root: str) -> str:
     used = recipe.metadata.get("run_with", {})
     versions = [
         f"{title}\N{NO-BREAK SPACE}{used[PACKAGES[module]]}"
         for module, title in FRAMEWORKS.items()
         if PACKAGES[module] in used
     ]
-    parts = [f"Run on a CPU with {escape(', '.join(versions))}"] if versions else []
-    parts.append(
-        f'<a href="{root}_sources/{escape(name)}.ipynb" download>Download the notebook</a>'
-    )
+    ran = contents.say("Run on a CPU with {versions}", versions=escape(", ".join(versions)))
+    parts = [ran] if versions else []
+    source = f"{root}_sources/{escape(contents.name(recipe.path))}.ipynb"
+    parts.append(f'<a href="{source}" download>{contents.say("Download the notebook")}</a>')
     if case := recipe.metadata.get("explore"):
         address = f"{root}book/explorer.html?{urlencode(case)}"
-        parts.append(f'<a href="{escape(address)}">Try it in the explorer</a>')
+        parts.append(f'<a href="{escape(address)}">{contents.say("Try it in the explorer")}</a>')
     return f'<p class="byline">{"".join(f"<span>{part}</span>" for part in parts)}</p>'
 
 
-def _footnote(recipe: Recipe, root: str) -> str:
-    metadata = recipe.metadata
-    other_names = f'<li lang="zh-Hans">{escape(metadata.get("title_zh", ""))}</li>'
-    other_names += "".join(
-        f"<li>{escape(symptom.replace('`', ''))}</li>" for symptom in metadata.get("symptoms", [])
-    )
-    other_names += "".join(
-        f"<li>In another release or on another device: <code>{escape(error)}</code></li>"
-        for error in metadata.get("older_errors", [])
+def _footnote(recipe: Recipe, contents: Contents, root: str) -> str:
+    metadata, say = recipe.metadata, contents.say
+    if recipe.original:
+        other_names = f'<li lang="en">{escape(recipe.original.title.replace("`", ""))}</li>'
+    else:
+        other_names = f'<li lang="zh-Hans">{escape(metadata.get("title_zh", ""))}</li>'
+    older = [
+        say("In another release or on another device: {error}", error=f"<code>{escape(e)}</code>")
+        for e in metadata.get("older_errors", [])
+    ]
+    symptoms = [escape(symptom.replace("`", "")) for symptom in metadata.get("symptoms", [])]
+    other_names += "".join(f"<li>{name}</li>" for name in [*symptoms, *older])
+    package = say(
+        "The first cell stands alone. Cells that import <code>tensor_recipes</code> need this "
+        "book’s package: see {page}.",
+        page=f'<a href="{root}book/setup.html">{say("Set-up")}</a>',
     )
     return (
-        '<div class="recipe-footnote"><details><summary>Other ways to ask this</summary>'
-        f"<ul>{other_names}</ul></details>"
-        "<p>The first cell stands alone. Cells that import <code>tensor_recipes</code> need this "
-        f'book’s package: see <a href="{root}book/setup.html">Set-up</a>.</p></div>'
+        f'<div class="recipe-footnote"><details><summary>{say("Other ways to ask this")}</summary>'
+        f"<ul>{other_names}</ul></details><p>{package}</p></div>"
     )

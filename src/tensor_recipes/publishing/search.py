@@ -13,6 +13,7 @@ from tensor_recipes.publishing.passages import passages
 from tensor_recipes.publishing.words import (
     CHINESE_FILLER,
     FILLER,
+    SYNONYMS,
     pairs,
     short_forms,
     simplified_forms,
@@ -21,7 +22,8 @@ from tensor_recipes.publishing.words import (
 from tensor_recipes.recipes import Json, Recipe
 
 # The terms of one page, by field. `book/_static/search/ranking.js` gives each field its weight.
-_Document = dict[str, list[str]]
+_Document = dict[str, Counter[str]]
+_RELATED = "\n## (?:Related|相关内容)"
 
 
 def write_search_index(contents: Contents, site: Path) -> None:
@@ -31,17 +33,19 @@ def write_search_index(contents: Contents, site: Path) -> None:
     documents = [_document(page) for page in pages]
     for name, page in zip(names, pages, strict=True):
         _write(folder / f"{name}.json", _shown(page))
-    chinese = " ".join(text for page in pages for text in _about(page) if not text.isascii())
+    texts = (text for page in pages for text in [*_about(page), _explanation(page)])
+    chinese = " ".join(text for text in texts if not text.isascii())
     language = {
         "filler": sorted(FILLER),
         "chineseFiller": CHINESE_FILLER,
-        "simplified": simplified_forms(chinese),
+        "synonyms": SYNONYMS,
+        "simplified": simplified_forms(" ".join([chinese, CHINESE_FILLER, *SYNONYMS])),
     }
     index = {
         "language": language,
         "names": names,
         "fields": list(documents[0]),
-        "lengths": [[len(set(terms)) for terms in document.values()] for document in documents],
+        "lengths": [[len(terms) for terms in document.values()] for document in documents],
         "postings": list(_postings(documents).items()),
     }
     _write(folder / "index.json", index)
@@ -63,22 +67,41 @@ def _about(page: Recipe | Page) -> list[str]:
 def _shown(page: Recipe | Page) -> Json:
     return {
         "title": page.title,
-        "titleZh": _metadata(page).get("title_zh", ""),
+        "otherTitle": (
+            {"lang": "en", "text": page.english.title}
+            if page.original
+            else {"lang": "zh-Hans", "text": _metadata(page).get("title_zh", "")}
+        ),
+        "titles": " ".join([page.title, page.english.title, _metadata(page).get("title_zh", "")]),
         "description": page.description,
-        "passages": [vars(passage) for passage in passages(page)],
+        "passages": [
+            # An English word must find its passage in a translation too.
+            vars(own) | ({"english": english.text} if english.text != own.text else {})
+            for own, english in zip(passages(page), passages(page.english), strict=True)
+            if not english.text.startswith("Needs `pip")
+        ],
     }
 
 
+def _explanation(page: Recipe | Page) -> str:
+    """Without link texts, which are other pages' titles."""
+    text = page.text if isinstance(page, Page) else re.split(_RELATED, prose(page))[0]
+    return re.sub(r"\[[^\]]*\]\([^)]*\)", "", text)
+
+
 def _document(page: Recipe | Page) -> _Document:
+    """A translation has its original's terms too, as often as the edition that has them most."""
+    own, english = _terms(page), _terms(page.english) if page.original else {}
+    return {field: Counter(terms) | Counter(english.get(field)) for field, terms in own.items()}
+
+
+def _terms(page: Recipe | Page) -> dict[str, list[str]]:
     """No code cell is indexed: code would drown the question."""
     title, title_zh, description, *keywords = _about(page)
+    text, errors, topics = _explanation(page), [], []
     if isinstance(page, Recipe):
-        text = prose(page).partition("\n## Related")[0]
         errors = [*errors_shown(page), *page.metadata.get("older_errors", [])]
         topics = [*apis_explained(page), *re.findall(r"^#+ .*", text, re.M)]
-    else:
-        text, errors, topics = page.text, [], []
-    text = re.sub(r"\[[^\]]*\]\([^)]*\)", "", text)  # Link texts are other pages' titles.
 
     def terms(texts: list[str], *splits: Callable[[str], list[str]]) -> list[str]:
         return [term for split in splits for text in texts for term in split(text)]
@@ -98,7 +121,7 @@ def _postings(documents: list[_Document]) -> dict[str, list[int]]:
     postings: dict[str, list[int]] = defaultdict(list)
     for number, document in enumerate(documents):
         for field, terms in enumerate(document.values()):
-            for term, count in Counter(terms).items():
+            for term, count in terms.items():
                 postings[term] += [number, field, count]
     return postings
 

@@ -31,13 +31,13 @@ def open_server(folder: Path, port: int) -> ThreadingHTTPServer:
         ) from error
 
 
-def serve(port: int) -> bool:
+def serve(port: int, english_only: bool = False) -> bool:
     # The port is taken first, so that nobody waits for a build only to learn that it is busy.
     with (
         tempfile.TemporaryDirectory(prefix="tensor-recipes-") as folder,
         open_server(Path(folder), port) as server,
     ):
-        if not build(Path(folder)):
+        if not build(Path(folder), english_only):
             return False
         print(f"Read the book at http://localhost:{server.server_port}/ (Ctrl-C stops it)")
         try:

@@ -4,8 +4,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
+import yaml
+
+from tensor_recipes.chinese.faults import book_faults
+from tensor_recipes.chinese.pages import has_chinese_edition
+from tensor_recipes.chinese.site_words import chinese_words, shown_settings
 from tensor_recipes.errors import InputError
 from tensor_recipes.recipes import book_root
 
@@ -17,20 +23,51 @@ _JUPYTER_BOOK = (
 )
 
 
-def build(out: Path) -> bool:
+def build(out: Path, english_only: bool = False) -> bool:
     """Build into `out`. A failed build leaves the site that was there."""
     _require_replaceable(out)
-    with tempfile.TemporaryDirectory(prefix="tensor-recipes-") as work:
-        command = [sys.executable, "-c", _JUPYTER_BOOK, "build"]
-        options = ["--path-output", work, "--warningiserror", "--keep-going", "--quiet"]
-        print("Building the site from the stored outputs…")
-        done = subprocess.run(
-            [*command, str(book_root()), *options], stdout=subprocess.DEVNULL, check=False
-        )
-        if done.returncode:
+    root = book_root()
+    both = has_chinese_edition(root) and not english_only
+    if both and (faults := list(book_faults(root))):
+        advice = "Run `tensor-recipes chinese`. Until then, --english-only builds the rest."
+        print(*faults, advice, sep="\n", file=sys.stderr)
+        return False
+    print("Building the site from the stored outputs…")
+    with tempfile.TemporaryDirectory(prefix="tensor-recipes-") as work, ExitStack() as running:
+        builds = []
+        for language in ("en", "zh") if both else ("en",):
+            command = _command(root, Path(work, language), both)
+            builds.append(
+                running.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
+            )
+            running.callback(builds[-1].kill)  # If we are interrupted.
+        codes = [process.wait() for process in builds]
+        if any(codes):
             return False
-        _install(Path(work, "_build", "html"), out)
+        site = Path(work, "en/_build/html")
+        if both:
+            Path(work, "zh/_build/html").rename(site / "zh")
+        elif (out / "zh" / _SITE_MARKER).is_file():
+            shutil.rmtree(out / "zh")  # An earlier build's, which would now go stale.
+        _install(site, out)
     return True
+
+
+def _command(root: Path, work: Path, both_editions: bool) -> list[str]:
+    """For the edition that the folder `work` is named after."""
+    config = yaml.safe_load((root / "_config.yml").read_bytes())
+    if both_editions:
+        config["sphinx"]["config"]["html_context"] = {"both_editions": True}
+    if work.name == "zh":
+        config["sphinx"]["config"]["language"] = "zh_CN"
+        words = chinese_words(root)
+        for holder, name in shown_settings(config):
+            holder[name] = words[holder[name]]
+    work.mkdir()
+    (work / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
+    options = ["--config", str(work / "_config.yml"), "--path-output", str(work)]
+    options += ["--warningiserror", "--keep-going", "--quiet"]
+    return [sys.executable, "-c", _JUPYTER_BOOK, "build", str(root), *options]
 
 
 def _install(site: Path, out: Path) -> None:
