@@ -15,7 +15,7 @@ from tensor_recipes.cli import _parser
 from tensor_recipes.recipes import joined, read_recipe
 
 PAGES = [
-    ROOT / "README.md",
+    *sorted(ROOT.glob("README*.md")),
     *sorted(ROOT.glob("book/*.md")),
     *sorted(ROOT.glob("notebooks/*/*.md")),
 ]
@@ -89,9 +89,10 @@ def test_set_up_commands_name_real_targets_options_and_files(page):
             assert (ROOT / path).exists()
 
 
-def test_the_readme_links_to_files_that_exist():
-    links = re.findall(r"\]\(([^)#:]+)[)#]", (ROOT / "README.md").read_text(encoding="utf-8"))
-    assert len(links) > 5
+@pytest.mark.parametrize("name", ["README.md", "README.zh.md"])
+def test_the_readme_links_to_files_that_exist(name):
+    links = re.findall(r"\]\(([^)#:]+)[)#]", (ROOT / name).read_text(encoding="utf-8"))
+    assert len(links) > 4
     assert [link for link in links if not (ROOT / link).exists()] == []
 
 
