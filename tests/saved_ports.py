@@ -12,6 +12,17 @@ from tensor_recipes import translate_model
 to_both = pytest.mark.parametrize("to", ["mindspore", "keras"])
 
 
+class Doing(torch.nn.Module):
+    def __init__(self, forward, **parts):
+        super().__init__()
+        self.function = forward
+        for name, part in parts.items():
+            setattr(self, name, part)
+
+    def forward(self, x):
+        return self.function(self, x)
+
+
 class Saved:
     """It takes and gives PyTorch's layout. In Keras, `last` says which results are feature maps."""
 

@@ -200,6 +200,31 @@ def attention(scope: "Scope", op: Op) -> Code:
     return Code(f"scaled_attention({', '.join(parts)})")
 
 
+def grid_sample(x: Value, interpolation_mode: int, padding_mode: int, **_: Any) -> str:
+    if x.ndim != 4 or interpolation_mode or padding_mode > 1:
+        refuse("only bilinear sampling of images is translated, with `zeros` or `border`")
+    return f"grid_sample({{x}}, {{grid}}, {{align_corners}}, repeat_edges={bool(padding_mode)})"
+
+
+def max_pool(x: Value, kernel_size: Any, stride: Any, **given: Any) -> str:
+    if x.ndim != 4 or any(given["padding"]) or max(given["dilation"]) > 1 or given["ceil_mode"]:
+        refuse("it needs a batch of images, and no padding, dilation or `ceil_mode`")
+    kernel, step = ((sizes[0], sizes[-1]) for sizes in (kernel_size, stride or kernel_size))
+    return f"max_pool_with_indices({{x}}, {kernel}, {step})"
+
+
+def max_unpool(x: Value, **_: Any) -> str:
+    return (
+        "max_unpool({x}, {indices}, {output_size})" if x.ndim == 4 else refuse("it needs a batch")
+    )
+
+
+def weight_norm(v: Value, dim: int, **_: Any) -> str:
+    axes = tuple(axis for axis in range(v.ndim) if axis != dim % v.ndim)
+    count = math.prod(v.shape[axis] for axis in axes)
+    return f"{{v}} * {{g}} * ops.rsqrt(ops.mean({{v}} * {{v}}, {axes}, True) * {count})"
+
+
 def _per_axis(amounts: Any, rank: int) -> tuple[int, ...]:
     return tuple(amounts) * (rank // len(amounts))
 

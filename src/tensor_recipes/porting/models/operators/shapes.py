@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 from tensor_recipes.frameworks.common.formatting import tuple_of
 from tensor_recipes.porting.models.graph import Op, Value, is_symbolic
 from tensor_recipes.porting.models.operators.rules import Code, Rule, along, each, refuse
+from tensor_recipes.porting.models.targets import Spelling
 
 if TYPE_CHECKING:
     from tensor_recipes.porting.models.writing.scope import Scope
 
 _ALL = slice(None)
+_TO_THE_END = 2**63 - 1
 DEPENDS_ON_VALUES = (
     "the size of its result depends on a tensor's values. Keep every element, and use "
     "`torch.where` or a product with the mask"
@@ -222,6 +224,28 @@ def pad(scope: "Scope", op: Op) -> Code:
         )
     amounts = tuple_of(str(amount) for pair in pairs[::-1][: len(flat) // 2] for amount in pair)
     return Code(f"ops.pad({code}, {amounts}{fill.replace(' ', ' value=', 1)})")
+
+
+def as_slice(start: Any, end: Any, step: Any, **_: Any) -> slice:
+    return slice(start or None, None if end == _TO_THE_END else end, None if step == 1 else step)
+
+
+def windows(x: Value, dimension: int, **_: Any) -> str:
+    return f"sliding_windows({{x}}, {dimension % x.ndim}, {{size}}, {{step}})"
+
+
+def diagonal(x: Value, **given: Any) -> Spelling:
+    """`diag` and `diag_embed`."""
+    axes = given.get("dim1", -2), given.get("dim2", -1)
+    if given.get("offset") or given.get("diagonal") or axes != (-2, -1):
+        refuse("only the main diagonal of the last two axes is translated")
+    if "diagonal" in given and x.ndim == 2:
+        return "ops.diagonal({x})"
+    return "{x}[..., None] * ops.eye(*{shape}[-2:], dtype={dtype})"
+
+
+def meshgrid(indexing: str = "ij", **_: Any) -> str:
+    return f"ops.meshgrid(*{{tensors}}, indexing={indexing!r})"
 
 
 def _note_vector(scope: "Scope", op: Op) -> None:
