@@ -81,6 +81,7 @@ CASES = {
         lambda x, s, ids, m: [F.celu(s, 0.5), F.softshrink(s), F.softsign(s)],
         lambda x, s, ids, m: [ids[..., None] + ids[0], ids[:, None] + ids[:1, :, None]],
         lambda x, s, ids, m: [m.square + x[0, :, 0, :1], x[0, :, 0, :1] * m.square + m.column],
+        lambda x, s, ids, m: [F.hardshrink(s), x.data + 1, m.matrix.data * s[0, 0]],
         made_in_place,
     ],
     "Along axes": [
@@ -116,6 +117,15 @@ CASES = {
         lambda x, s, ids, m: [x.index_select(1, m.picks), x.repeat_interleave(2, 1), *s.topk(2)],
         lambda x, s, ids, m: [s.scatter(2, ids[..., None] % 6, 1.0), s.argsort(), *s.sort(1, True)],
         lambda x, s, ids, m: [F.cosine_similarity(x, x.sin()), F.cosine_similarity(s, s.sin(), -1)],
+        lambda x, s, ids, m: [torch.hstack([x, x.sin()]), torch.vstack([s, ids[..., None] * s])],
+        lambda x, s, ids, m: [
+            f([m.vector, m.picks.repeat(2)]) for f in (torch.hstack, torch.vstack)
+        ],
+        lambda x, s, ids, m: [*torch.std_mean(x, (2, 3), keepdim=True), *torch.var_mean(x, 1)],
+        lambda x, s, ids, m: [*x.aminmax(dim=2), *s.aminmax(), *s.tensor_split(4, 2)],
+        lambda x, s, ids, m: [*x.topk(2, 1), *s.topk(3, largest=False)],
+        lambda x, s, ids, m: [x.norm(3, 1), s.norm(math.inf, -1), F.normalize(s, 1.5)],
+        lambda x, s, ids, m: [F.pairwise_distance(s, s.cos(), p) for p in (1, 2, math.inf)],
     ],
     "Shapes and indexing": [
         lambda x, s, ids, m: [s.diagonal(0, 1, 2), s[0].diag(), ids[0].diag(), s.diag_embed()],
@@ -194,6 +204,12 @@ CASES = {
         lambda x, s, ids, m: [F.prelu(x, m.vector), *m.lstm(s[:, 1], m.lstm(s[:, 0]))],
         lambda x, s, ids, m: [cell(s[:, 1], cell(s[:, 0])) for cell in m.cells],
         sampled,
+        lambda x, s, ids, m: [F.conv_transpose2d(x, m.kernel, m.vector, 2, 1, (1, 0), groups=2)],
+        lambda x, s, ids, m: [
+            F.conv_transpose1d(x[:, :, 0], m.kernel[..., 0], None, 3, 5, 0, 1, 2)
+        ],
+        lambda x, s, ids, m: [F.fold(F.unfold(x, (2, 3), 2, 1, 2), x.shape[2:], (2, 3), 2, 1, 2)],
+        lambda x, s, ids, m: [torch.tensordot(x, m.matrix, ([1], [0])), m.bilinear(s, s.sin())],
         lambda x, s, ids, m: [
             F.max_unpool2d(*F.max_pool2d(x, 2, return_indices=True), 2, 2, 0, x.shape)
         ],
@@ -282,7 +298,7 @@ class Uses(nn.Module):
         self.normed = nn.utils.parametrizations.weight_norm(nn.Conv1d(6, 2, 3, padding=1))
         self.vector, self.matrix = nn.Parameter(torch.randn(4)), nn.Parameter(torch.randn(4, 6))
         self.kernel = nn.Parameter(torch.randn(4, 2, 3, 3))
-        self.lstm = nn.LSTMCell(6, 3)
+        self.lstm, self.bilinear = nn.LSTMCell(6, 3), nn.Bilinear(6, 6, 2)
         self.cells = nn.ModuleList(
             [nn.GRUCell(6, 3), nn.RNNCell(6, 3), nn.RNNCell(6, 3, False, "relu")]
         )

@@ -38,11 +38,12 @@ def test_arguments_with_no_exact_translation_are_refused_by_name():
     def forward(m, x):
         frames = torch.linspace(0, x.shape[2] - 1, 3, dtype=torch.long)
         halves = torch.arange(0.5, 4, dtype=torch.long)
-        return frames, halves, torch.linalg.norm(x[0], 2), F.adaptive_max_pool1d(x, 1, True)[1]
+        places, parts = F.adaptive_max_pool1d(x, 1, True)[1], x.tensor_split(torch.tensor([1]), 1)
+        return frames, halves, torch.linalg.norm(x[0], 2), places, parts
 
     with pytest.raises(PortingError) as error:
         Saved(Doing(forward), torch.randn(2, 3, 5), "keras")
-    for name in ("linspace", "arange", "linalg_norm", "adaptive_max_pool1d"):
+    for name in ("linspace", "arange", "linalg_norm", "adaptive_max_pool1d", "tensor_split"):
         assert f"`{name}`" in str(error.value)
 
 
@@ -62,6 +63,13 @@ def test_a_layer_that_needs_a_batch_axis_says_so(layer):
 def test_a_norm_without_weights_as_the_first_layer(to):
     port = Saved(nn.Sequential(nn.GroupNorm(1, 3, affine=False)), torch.randn(2, 3, 8, 8), to)
     port.assert_agrees(torch.randn(1, 3, 5, 6))
+
+
+@to_both
+def test_a_table_from_numpy_leaves_the_input_in_float32(to):
+    model = Doing(lambda m, x: m.linear(x) + m.table.float(), linear=nn.Linear(4, 4))
+    model.register_buffer("table", torch.from_numpy(np.linspace(0, 1, 4)))
+    Saved(model, torch.randn(2, 4), to).assert_agrees(torch.randn(3, 4))
 
 
 def test_the_docstring_says_which_results_have_their_channels_last():

@@ -93,7 +93,8 @@ def test_a_change_in_place_after_dropout_is_refused_only_if_it_is_seen(to):
 def test_gradients_at_exactly_zero(to):
     def forward(m, x):
         kinks = [f(x) for f in (F.elu, F.selu, F.celu, F.leaky_relu)]
-        return [*kinks, F.prelu(x, m.slope), x.norm(dim=1), x.std(1), F.normalize(x, eps=0.1)]
+        norms = x.norm(dim=1), x.norm(3, 1)
+        return [*kinks, F.prelu(x, m.slope), *norms, x.std(1), F.normalize(x, eps=0.1)]
 
     model = Doing(forward, slope=nn.Parameter(torch.tensor([0.3])))
     port = Saved(model, torch.randn(2, 3), to)
@@ -129,6 +130,12 @@ def test_the_notes_name_what_a_check_of_the_outputs_cannot_see():
         assert words in notes
     assert "`atan2`" in notes and "`expm1`" in notes and "2**24" in notes
     assert "`maximum`" in notes
+
+
+@to_both
+def test_bytes_are_sorted_downwards_with_zero_last(to):
+    port = Saved(Doing(lambda m, x: x.byte().sort(1, True)[0].float()), torch.rand(2, 4) + 3, to)
+    port.assert_agrees(torch.tensor([[0.0, 200, 1, 255]]))
 
 
 @to_both

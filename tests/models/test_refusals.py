@@ -86,6 +86,44 @@ def test_the_error_names_the_cause(model, example, to, cause):
     assert cause in str(error.value)
 
 
+def limiting_the_input(m, x):
+    x.data = x.data.clamp(-50, 50)  # It changes nothing on the example.
+
+
+def limiting_a_list(m, x):
+    torch._foreach_clamp_max_([x], 50)
+
+
+def limiting_the_weight(m, x):
+    m.weight.data = m.weight.data.clamp(-0.1, 0.1)
+
+
+def halving_the_weight(m, x):
+    m.weight.data.mul_(0.5)
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        (limiting_the_input, "assignment to `.data`"),
+        (limiting_a_list, "in place and returns none"),
+        (limiting_the_weight, "assignment to `.data`"),
+        (halving_the_weight, "keeps state"),
+    ],
+)
+def test_a_change_that_the_export_hides_is_refused_and_undone(step, cause):
+    class Stepping(nn.Linear):
+        def forward(self, x):
+            step(self, x)
+            return super().forward(x)
+
+    model = nn.Sequential(nn.Linear(4, 4), Stepping(4, 9))
+    before = model[1].weight.detach().clone()
+    with pytest.raises(PortingError, match=cause):
+        translate_model(model, torch.randn(2, 4), to="mindspore")
+    assert torch.equal(model[1].weight, before)
+
+
 def test_a_wrong_port_fails_its_check(monkeypatch):
     from tensor_recipes.porting.models.operators import OPERATORS
 

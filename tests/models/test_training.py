@@ -1,5 +1,7 @@
 """A port trains as its original does, and its framework can save and compile it."""
 
+import random
+
 import pytest
 from saved_ports import Saved, ms, np, to_both, torch
 from torch import nn
@@ -8,6 +10,8 @@ from whole_models import built, trained
 
 import keras
 import tensorflow as tf
+
+from tensor_recipes import PortingError
 
 
 class Classifier(nn.Module):
@@ -118,6 +122,32 @@ def test_a_port_that_cannot_train_says_so_and_refuses_to(to):
     assert "only predicts" in port.notes and "randperm" in port.notes
     with pytest.raises(NotImplementedError, match="only predicts"):
         port(torch.randn(2, 8), training=True)
+
+
+@pytest.mark.parametrize(
+    ("toss", "cause"),
+    [
+        (random.random, "`random`"),
+        (np.random.uniform, "`np.random`"),
+        (lambda: torch.rand(()), "reads a tensor's values"),
+        (lambda: torch.rand(()).item(), "reads a tensor's values"),
+        (lambda: torch.empty(1).uniform_().item(), "reads a tensor's values"),
+    ],
+)
+def test_a_coin_that_python_tosses_is_not_frozen_into_the_port(toss, cause):
+    model = Noisy(lambda m, x: -x if m.training and toss() < 1e-6 else x)
+    state = random.getstate()
+    port = Saved(model, torch.randn(2, 8), "mindspore")
+    assert "only predicts" in port.notes and cause in port.notes
+    assert "evaluation mode" not in port.notes and random.getstate() == state
+    port.assert_agrees(torch.randn(3, 8))
+
+
+def test_a_rare_draw_in_evaluation_mode_is_noted_or_refused():
+    model = Noisy(lambda m, x: -x if random.random() < 1e-6 else x)
+    assert "evaluation mode too" in Saved(model, torch.randn(2, 8), "mindspore").notes
+    with pytest.raises(PortingError, match="reads a tensor's values"):
+        Saved(Noisy(lambda m, x: -x if torch.rand(1) < 1e-6 else x), torch.randn(2, 8), "mindspore")
 
 
 @pytest.mark.parametrize("name", ["unet", "recurrent", "vit"])

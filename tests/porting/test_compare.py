@@ -56,6 +56,18 @@ def test_both_models_and_the_example_are_left_as_they_were(broken):
     assert state() == before
 
 
+def test_a_weight_that_the_forward_replaces_is_put_back():
+    class Limited(torch.nn.Linear):
+        def forward(self, x):
+            self.weight.data = self.weight.data.clamp(-0.01, 0.01)
+            return super().forward(x)
+
+    reference = Limited(4, 9)
+    before = reference.weight.tolist()
+    compare(reference, ms.nn.Dense(4, 9), torch.randn(2, 4))
+    assert reference.weight.tolist() == before
+
+
 def test_an_in_place_layer_whose_input_is_used_again():
     def forward(self, x):
         y = self.scale(x) / 3

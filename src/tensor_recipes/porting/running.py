@@ -44,8 +44,10 @@ def run(runtime: Runtime, model: Any, example: Example) -> Any:
 
 
 def float_weight(runtime: Runtime, model: Any) -> Any:
-    weights = (slot.tensor for slot in runtime.slots(model))
-    return next((weight for weight in weights if "float" in runtime.dtype_of(weight)), None)
+    """The first one. A table made with NumPy may be float64 in a model that is not."""
+    floats = [s.tensor for s in runtime.slots(model) if "float" in runtime.dtype_of(s.tensor)]
+    shorter = [weight for weight in floats if runtime.dtype_of(weight) != "float64"]
+    return next(iter(shorter if 2 * len(shorter) >= len(floats) else floats), None)
 
 
 def channels_moved(array: Array, to_end: bool) -> Array:

@@ -195,6 +195,9 @@ def undisturbed(model: Any) -> Iterator[None]:
         _use_full_precision(stack)
         for layer in every:
             _lend_copies(layer._buffers, stack)
+            for weight in layer._parameters.values():
+                if type(weight) is torch.nn.Parameter and weight.layout == torch.strided:
+                    stack.callback(_point_back, weight, weight.data)
             if getattr(layer, "max_norm", None) is not None:  # An embedding that edits its table.
                 _lend_copies(layer._parameters, stack)
         yield
@@ -223,6 +226,12 @@ def _use_full_precision(stack: ExitStack) -> None:
     backends.cudnn.allow_tf32 = False
     for switch in switches:
         switch.fp32_precision = "ieee"
+
+
+def _point_back(weight: Any, data: Any) -> None:
+    """A `forward` may assign to `weight.data`, as a max-norm constraint does."""
+    if weight.data_ptr() != data.data_ptr():
+        weight.data = data
 
 
 def _lend_copies(tensors: Any, stack: ExitStack) -> None:

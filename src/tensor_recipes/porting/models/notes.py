@@ -43,6 +43,11 @@ def notes_on(draft: Draft, log: Log, model: Any, target: Target) -> Iterator[str
     }
     if renamed:
         yield f"These attributes have other names in the port: {listed(sorted(renamed))}."
+    if log.draws_in_python:
+        yield (
+            "The original draws from `random` or `np.random` in evaluation mode too. If its result "
+            "depends on that, the port has one outcome."
+        )
     for name in sorted(log.own_gradients):
         yield f"The custom backward of {name} is not ported, so gradients may differ."
     for member in used:

@@ -11,7 +11,7 @@ import numpy as np
 
 from tensor_recipes.errors import PortingError
 from tensor_recipes.frameworks.torch import runtime
-from tensor_recipes.porting.models.capture import capture, watch
+from tensor_recipes.porting.models.capture import capture, watch, weights_kept
 from tensor_recipes.porting.models.capture.conversions import Namespaces
 from tensor_recipes.porting.models.capture.watching import Log
 from tensor_recipes.porting.models.checking import Checker, MismatchError, Original
@@ -28,13 +28,18 @@ from tensor_recipes.porting.names import listed, printable, raised
 from tensor_recipes.porting.nesting import leaves
 from tensor_recipes.porting.running import Example
 
+_DRAWS_IN_TRAINING = (
+    "in training it draws from `random` or `np.random`, and a port would keep one outcome. "
+    "Draw with `torch.rand`, and choose with `torch.where`"
+)
+
 
 def port(model: Any, example: Example, target: Target) -> PortedModel:
     _require_float32(model)
     device = next((weight.device for weight in model.parameters()), "cpu")
-    porter = _Porter(model, Inputs.of(example, device), target)
     try:
-        return porter.best()
+        with weights_kept(model):
+            return _Porter(model, Inputs.of(example, device), target).best()
     except UnportableError as error:
         raise PortingError(_listed(error.problems, target)) from error.__cause__
     except MismatchError as error:
@@ -90,6 +95,8 @@ class _Porter:
         else:
             log.in_training = in_training if in_training.calls != log.calls else None
             log.dropout_rates = in_training.dropout_rates
+            if in_training.draws_in_python:
+                log.in_training = _DRAWS_IN_TRAINING
         log.ties = tied_axes(inputs, self.original)
         if isinstance(log.in_training, Log):
             log.in_training.ties = log.ties

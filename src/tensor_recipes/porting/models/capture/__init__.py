@@ -3,6 +3,8 @@
 import copy
 import gc
 import logging
+import pickle
+import random
 import traceback
 import warnings
 from collections import OrderedDict
@@ -12,6 +14,7 @@ from functools import partial
 from io import StringIO
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 from torch.fx.traceback import preserve_node_meta
@@ -47,8 +50,23 @@ def borrowed(model: Any, training: bool = False) -> Iterator[None]:
                 if type(held) in (list, dict, OrderedDict):  # A run may add hooks, too.
                     stack.callback(_restore, held, copy.copy(held))
             module.training = training and not is_native(module)
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state(legacy=False))
         stack.enter_context(runtime.undisturbed(model))
         yield
+
+
+@contextmanager
+def weights_kept(model: Any) -> Iterator[None]:
+    """Undoes a change in place. It copies every weight, so it is not a part of `borrowed`."""
+    before = [(weight, weight.detach().clone()) for weight in model.parameters()]
+    try:
+        yield
+    finally:
+        with torch.inference_mode():
+            for weight, values in before:
+                if not torch.equal(weight, values):
+                    weight.data.copy_(values)
 
 
 def run(model: Any, inputs: Inputs) -> Any:
@@ -74,7 +92,9 @@ def watch(model: Any, inputs: Inputs, training: bool) -> Log:
     watcher = RealRun(model)
     example = inputs.example()
     with borrowed(model, training), watcher.watching():
+        before = _state_of_generators()
         model(*example.args, **example.kwargs)
+        watcher.log.draws_in_python = _state_of_generators() != before
     return watcher.log
 
 
@@ -158,6 +178,10 @@ def _why_not(error: Exception, watcher: Export, names: dict[int, str]) -> list[P
 def _is_object(value: Any) -> bool:
     plain = (torch.Tensor, tuple, list, dict, int, float, str, torch.SymInt, torch.SymFloat)
     return not (value is None or isinstance(value, plain) or hasattr(value, "__dataclass_fields__"))
+
+
+def _state_of_generators() -> bytes:
+    return pickle.dumps((random.getstate(), np.random.get_state(legacy=False)))
 
 
 def _restore(container: Any, before: Any) -> None:

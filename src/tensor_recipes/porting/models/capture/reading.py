@@ -29,6 +29,9 @@ from tensor_recipes.porting.nesting import leaves, mapped
 
 _MAY_DO_NOTHING = ("to", "type_as", "contiguous")
 _HOOKED = "a hook on the model changes its input or result. Move that step into `forward`"
+_UNSEEN_CHANGE = (
+    "this changes tensors in place and returns none, which is not ported. Compute new tensors"
+)
 _REGIONS = ("wrap_with_set_grad_enabled", "wrap_with_autocast")
 
 
@@ -42,7 +45,7 @@ class GraphReader:
         self._same: dict[Node, Any] = {}  # Across the border of a region.
         self._marks: dict[int, Node] = {}
         self._nodes: dict[int, list[Node]] = defaultdict(list)
-        self._varying: set[Value] = set()  # What depends on the input or on a parameter.
+        self._varying: set[Value] = set()  # What depends on the input, a parameter or chance.
         self._differentiable: set[Value] = set()
         self._bounds: list[Any] = []  # Of slices, where they depend on a size.
         self._symbols = {
@@ -165,7 +168,11 @@ class GraphReader:
             case "read":
                 if self._varying.intersection(values_in(arguments)):
                     self._refuse(event.place, event.problem)
+            case "refusal":
+                self._refuse(event.place, event.problem)
             case "function":
+                if any(_writes(node) and not _has_tensors(node) for node in nodes):
+                    self._refuse(event.place, _UNSEEN_CHANGE)
                 made = [node for node in nodes if node.target is not operator.getitem]
                 last = next((node for node in reversed(made) if _has_tensors(node)), None)
                 for node in filter(_has_tensors, nodes):
@@ -223,6 +230,8 @@ class GraphReader:
             name, arguments = event.operator, {}
         op = Op(name, arguments | self._resolved(event.arguments), result, place)
         self._add(op, event.stops_gradient)
+        if torch.Tag.nondeterministic_seeded in node.target.tags:
+            self._varying.update(values_in(result))
         if written and name not in ("alias", "detach"):
             self.mutations.change(arguments.get("x") or arguments[written[0]], result, place)
         elif isinstance(arguments.get("x"), Value) and name != "lift_fresh_copy" and _is_view(node):
@@ -319,6 +328,10 @@ def memory_of(tensor: Any) -> Any:
 
 def _has_tensors(node: Node) -> bool:
     return any(isinstance(leaf, torch.Tensor) for leaf in leaves(node.meta.get("val")).values())
+
+
+def _writes(node: Node) -> bool:
+    return bool((schema := getattr(node.target, "_schema", None)) and schema.is_mutable)
 
 
 def _is_view(node: Any) -> bool:

@@ -49,6 +49,10 @@ _PACKED = (
     "packed sequences are not ported. Run the layer on the padded batch, and take each sample's "
     "output at its last step"
 )
+_SETS_DATA = (
+    "an assignment to `.data` is not ported. Use a new variable; `x + (new - x).detach()` has the "
+    "new values and the old gradient"
+)
 _DROPOUTS = {
     functional.dropout: nn.Dropout,
     functional.dropout1d: nn.Dropout1d,
@@ -90,6 +94,7 @@ class Log:
     calls: list[Any] = field(default_factory=list)
     answers: dict[Any, list[Any]] = field(default_factory=lambda: defaultdict(list))
     dropout_rates: dict[Any, float] = field(default_factory=dict)
+    draws_in_python: bool = False  # From `random` or `np.random`, which no export sees.
     own_gradients: set[str] = field(default_factory=set)
     ties: list[Any] = field(default_factory=list)  # Pairs of axes of the inputs that are one size.
     # The run in training, if it makes other calls; or why there is none.
@@ -146,6 +151,7 @@ class RealRun(Watcher):
         key = self.key(frames)
         if name in _READS_VALUES:
             self.log.answers[key].append(result)
+            self.log.calls.append((name, key))
         elif (rate := _dropout_rate(func, args, kwargs)) is not None:
             self.log.dropout_rates[key] = rate
         elif not (_is_layer_drop(name, args, frames) or _is_coin(name, result)):
@@ -219,9 +225,11 @@ class Export(Watcher):
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, getattr(func, "__name__", "")
-        gives_tensor = getattr(getattr(func, "__self__", None), "__name__", "") in _PROPERTIES
-        if self._is_marking or (name in _ASKS_FORM and not gives_tensor):
+        attribute = getattr(getattr(func, "__self__", None), "__name__", "")
+        if self._is_marking or (name in _ASKS_FORM and attribute not in _PROPERTIES):
             return func(*args, **kwargs)
+        if (name, attribute) == ("__get__", "data"):  # The export would lose track of it.
+            func = torch.detach
         frames = self.frames()
         place, key = place_of(frames), self.key(frames)
         if _is_layer_drop(name, args, frames):
@@ -230,6 +238,9 @@ class Export(Watcher):
             return self._read(partial(func, *args, **kwargs), args, frames)
         if name == "_pack_padded_sequence":
             raise UnportableError([Problem("", place, _PACKED)])
+        if (name, attribute) == ("__set__", "data"):  # The export would not see it.
+            self.events.append(Event("refusal", place, problem=_SETS_DATA))
+            return None
         event = Event("function", place)
         if (is_whole := pools_whole_image(name, args, kwargs)) is not None:
             self.events.append(Event("branch", place, {"holds": is_whole}))

@@ -29,7 +29,12 @@ _SAME_NAME = (
 )
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _RNN_STEP = "projected({x}, {w_ih}, {b_ih}) + projected({hx}, {w_hh}, {b_hh})"
-_CAT = "ops.cat({tensors}, {dim})", "ops.concatenate({tensors}, {dim})"
+_MEAN, _LEAST, _MOST = (
+    axes.reduction("mean"),
+    axes.reduction("amin", "min"),
+    axes.reduction("amax", "max"),
+)
+_VARIANCE, _DEVIATION = along(axes.variance, drops=True), along(axes.deviation, drops=True)
 
 ELEMENTWISE: dict[str, Rule] = {
     **{name: each(f"ops.{name}({{x}})") for name in _SAME_NAME.split()},
@@ -73,6 +78,7 @@ ELEMENTWISE: dict[str, Rule] = {
     "logit": each(elementwise.logit),
     "threshold": each("ops.where({x} > {threshold}, {x}, {value})"),
     "celu": each(elementwise.exponential_below_zero("{alpha}", width=" / {alpha}")),
+    "hardshrink": each("ops.where(ops.abs({x}) <= {lambd}, 0.0, {x})"),
     "softshrink": each("ops.relu({x} - {lambd}) - ops.relu(-{x} - {lambd})"),
     "tanh": each(("exact_tanh({x})", "ops.tanh({x})")),
     "gelu": each(elementwise.gelu),
@@ -96,17 +102,23 @@ ALONG_AXES: dict[str, Rule] = {
     **{name: axes.reduction(name) for name in ("argmax", "argmin")},
     **{name: along(f"ops.{name}({{x}}, {{dim}})") for name in ("log_softmax", "cumsum", "cumprod")},
     "softmax": along(("softmax({x}, {dim})", "ops.softmax({x}, {dim})")),
-    **_alike("cat concat concatenate", along(_CAT)),
-    **_alike("split split_with_sizes chunk", shapes.split),
+    **_alike("cat concat concatenate", axes.cat),
+    "hstack": axes.side_by_side(1),
+    "vstack": axes.side_by_side(2),
+    **_alike("split split_with_sizes chunk tensor_split", shapes.split),
     **_alike("linalg_vector_norm norm", along(axes.norm, drops=True)),
     "linalg_norm": along(axes.linalg_norm, drops=True),
-    "amax": axes.reduction("amax", "max"),
-    "amin": axes.reduction("amin", "min"),
+    "amax": _MOST,
+    "amin": _LEAST,
+    "aminmax": axes.both(_LEAST, _MOST),
     "max": axes.extreme("max"),
     "min": axes.extreme("min"),
-    "var": along(axes.variance, drops=True),
-    "std": along(axes.deviation, drops=True),
-    "stack": plain("ops.stack({tensors}, {dim})"),
+    "var": _VARIANCE,
+    "std": _DEVIATION,
+    "var_mean": axes.both(_VARIANCE, _MEAN),
+    "std_mean": axes.both(_DEVIATION, _MEAN),
+    "pairwise_distance": plain(axes.pairwise_distance),
+    "stack": axes.stack,
     "unbind": along(("ops.unbind({x}, {dim})", "ops.unstack({x}, axis={dim})"), drops=True),
     "flip": plain("ops.flip({x}, {dims})"),
     "roll": plain(axes.roll),
@@ -171,6 +183,7 @@ NEW_TENSORS: dict[str, Rule] = {
 PRODUCTS_AND_LAYERS: dict[str, Rule] = {
     **_alike("mm bmm", plain("{x} @ {mat2}")),
     **_alike("conv1d conv2d", functional.convolution),
+    **_alike("conv_transpose1d conv_transpose2d", functional.transposed_convolution),
     **_alike("layer_norm rms_norm", functional.layer_norm),
     **_alike("group_norm instance_norm", functional.group_norm),
     **dict.fromkeys(functional.POOLS, functional.pool),
@@ -198,6 +211,9 @@ PRODUCTS_AND_LAYERS: dict[str, Rule] = {
     "affine_grid_generator": functional.affine_grid,
     "outer": plain("{x}[:, None] * {vec2}"),
     "einsum": products.einsum,
+    "tensordot": products.tensordot,
+    "bilinear": products.bilinear,
+    "col2im": functional.fold,
     "linear": functional.linear,
     "embedding": plain(("ops.gather({weight}, {indices}, 0)", "ops.take({weight}, {indices}, 0)")),
     "batch_norm": functional.batch_norm,

@@ -1,9 +1,11 @@
 """Operators that work along axes, where the code depends on their arguments."""
 
+import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from tensor_recipes.porting.models.graph import Op, Value
-from tensor_recipes.porting.models.operators.elementwise import extreme_of_two
+from tensor_recipes.porting.models.graph import Op, Value, is_symbolic
+from tensor_recipes.porting.models.operators.elementwise import extreme_of_two, inverted
 from tensor_recipes.porting.models.operators.rules import (
     Code,
     Rule,
@@ -39,10 +41,7 @@ def extreme(name: str) -> Rule:
     def rule(scope: "Scope", op: Op) -> Code:
         if "other" in op.arguments:
             return extreme_of_two(name)(scope, op)
-        values = whole(scope, op)
-        if "dim" not in op.arguments:
-            return values
-        return values._replace(text=f"({values.text}, {at(scope, op).text})")
+        return (both(whole, at) if "dim" in op.arguments else whole)(scope, op)
 
     return rule
 
@@ -67,12 +66,67 @@ def linalg_norm(x: Value, **given: Any) -> Spelling:
 
 
 def norm(dim: Any = None, keepdim: bool = False, **given: Any) -> Spelling:
-    order = given.get("ord", given.get("p"))
-    if order not in (None, 1, 2):
-        refuse("only the 1-norm and the 2-norm are translated. Write it with `pow` and `sum`")
-    total = "ops.sum(ops.abs({x})@)" if order == 1 else "root(ops.sum({x} * {x}@))"
-    own, other = _over_axes(dim, keepdim)
-    return total.replace("@", own), total.replace("@", other)
+    total, (own, other) = (
+        _norm_of("{x}", given.get("ord", given.get("p"))),
+        _over_axes(dim, keepdim),
+    )
+    return total.replace("@", own), total.replace("amax", "max").replace("@", other)
+
+
+def pairwise_distance(p: float, keepdim: bool, **_: Any) -> Spelling:
+    total = _norm_of("({x1} - {x2} + {eps})", p).replace("@", ", -1, True" if keepdim else ", -1")
+    return total, total.replace("amax", "max")
+
+
+def _norm_of(x: str, order: Any) -> str:
+    """An `@` marks where the axes go."""
+    if order in (None, 2):
+        return f"root(ops.sum({x} * {x}@))"
+    if order in (1, math.inf):
+        return f"ops.{'sum' if order == 1 else 'amax'}(ops.abs({x})@)"
+    if is_symbolic(order) or order < 1:
+        refuse("a norm of an order below 1 is not translated. Write it with `pow` and `sum`")
+    return f"nth_root(ops.sum(ops.abs({x}) ** {order}@), {order})"
+
+
+def both(first: Rule, second: Rule) -> Rule:
+    """For an operator with two results, each of which has a rule."""
+
+    def rule(scope: "Scope", op: Op) -> Code:
+        one, other = first(scope, op), second(scope, op)
+        return one._replace(text=f"({one.text}, {other.text})")
+
+    return rule
+
+
+def side_by_side(least_axes: int) -> Rule:
+    """`hstack` and `vstack`, which first give each tensor so many axes."""
+
+    def rule(scope: "Scope", op: Op) -> Code:
+        tensors = op.arguments["tensors"]
+        if any(x.ndim != tensors[0].ndim for x in tensors) or tensors[0].ndim < least_axes - 1:
+            refuse("its tensors need more axes. Add them, and use `torch.cat`")
+        is_new = tensors[0].ndim < least_axes
+        given = {"tensors": tensors, "dim": int(least_axes == 1 and op.result.ndim > 1)}
+        joined = replace(op, name="stack" if is_new else "cat", arguments=given)
+        return (stack if is_new else cat)(scope, joined)
+
+    return rule
+
+
+cat = along(("ops.cat({tensors}, {dim})", "ops.concatenate({tensors}, {dim})"))
+
+
+def stack(scope: "Scope", op: Op) -> Code:
+    tensors, axis, dtype = op.arguments["tensors"], op.arguments["dim"], op.result.dtype
+    codes = [
+        scope.tensor(x) if x.dtype == dtype else scope.cast(scope.tensor(x), dtype) for x in tensors
+    ]
+    name = "stack"
+    if any(x.stored is not None for x in tensors):  # Neither `stack` takes a weight and a tensor.
+        name = scope.target.spell(("cat", "concatenate"))
+        codes = [f"ops.expand_dims({code}, {axis})" for code in codes]
+    return Code(f"ops.{name}([{', '.join(codes)}], {axis})")
 
 
 def cosine_similarity(scope: "Scope", op: Op) -> Code:
@@ -116,13 +170,14 @@ def gather(x: Value, dim: int, index: Value, **_: Any) -> Spelling:
 
 
 def topk(x: Value, dim: int, largest: bool, **_: Any) -> Spelling:
-    if dim % x.ndim != x.ndim - 1 or not largest:
-        refuse("only the largest along the last axis are translated. Use `sort`")
-    return "ops.topk({x}, {k})", "ops.top_k({x}, {k})"
+    if largest and dim % x.ndim == x.ndim - 1:
+        return "ops.topk({x}, {k})", "ops.top_k({x}, {k})"
+    return f"first_in_order({{x}}, {argsort(x, largest)}, {{k}}, {{dim}})"
 
 
-def argsort(descending: bool = False, **_: Any) -> str:
-    return "ops.argsort(-{x}, {dim})" if descending else "ops.argsort({x}, {dim})"
+def argsort(x: Value, descending: bool = False, **_: Any) -> str:
+    turned = inverted(x) if x.dtype in ("bool", "uint8") else "-{x}"
+    return f"ops.argsort({turned if descending else '{x}'}, {{dim}})"
 
 
 def sort(**given: Any) -> Spelling:

@@ -115,6 +115,31 @@ def convolution(scope: "Scope", op: Op) -> Code:
     return on_channels(f"convolved({{x}}, {weights}{extra})")(scope, op)
 
 
+def transposed_convolution(scope: "Scope", op: Op) -> Code:
+    given = op.arguments
+    x, weight, rank = given["x"], given["weight"], given["weight"].ndim - 2
+    if x.ndim != weight.ndim or is_symbolic([*given.values(), weight.shape]):
+        refuse("it needs a batch axis, and fixed settings")
+    stride, padding, extra, dilation = (
+        _per_axis(given[k], rank) for k in ("stride", "padding", "output_padding", "dilation")
+    )
+    spans = (gap * (size - 1) for gap, size in zip(dilation, weight.shape[2:], strict=True))
+    # Each element is followed by `step - 1` zeros, the last one too.
+    pairs = tuple(
+        (span - cut, span - cut + more - (step - 1))
+        for span, cut, more, step in zip(spans, padding, extra, stride, strict=True)
+    )
+    settings = f"{stride}, {pairs}, {dilation}, {{groups}}"
+    return on_channels(f"transpose_convolved({{x}}, {{weight}}, {{bias}}, {settings})")(scope, op)
+
+
+def fold(scope: "Scope", op: Op) -> Code:
+    if op.result.ndim != 4:
+        refuse("it needs a batch")
+    names = "x", "output_size", "kernel_size", "dilation", "padding", "stride"
+    return Code(f"folded{scope.code([op.arguments[k] for k in names])}", scope.target.is_keras)
+
+
 def layer_norm(scope: "Scope", op: Op) -> Code:
     given = op.arguments
     x, axes = scope.tensor(given["x"]), tuple(range(-len(given["normalized_shape"]), 0))

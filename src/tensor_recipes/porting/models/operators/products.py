@@ -1,6 +1,7 @@
 """Products of matrices, and distances between their rows."""
 
 from collections import Counter
+from dataclasses import replace
 from string import ascii_letters
 from typing import TYPE_CHECKING, Any
 
@@ -46,3 +47,23 @@ def einsum(scope: "Scope", op: Op) -> Code:
     spelled = f"{','.join(terms)}->{result.replace('...', dots)}"
     name = scope.target.spell(("einsum", "ops.einsum"))
     return Code(f"{name}({spelled!r}, {', '.join(map(scope.tensor, tensors))})")
+
+
+def tensordot(scope: "Scope", op: Op) -> Code:
+    x, other = op.arguments["x"], op.arguments["other"]
+    left, right = ascii_letters[: x.ndim], list(ascii_letters[x.ndim :][: other.ndim])
+    for own, paired in zip(op.arguments["dims_self"], op.arguments["dims_other"], strict=True):
+        if x.shape[own] != other.shape[paired]:
+            refuse("it sums over two axes of unequal sizes. Expand the shorter one")
+        right[paired] = left[own]
+    return einsum(scope, _as_einsum(op, f"{left},{''.join(right)}", x, other))
+
+
+def bilinear(scope: "Scope", op: Op) -> Code:
+    x, weight, y, bias = (op.arguments[name] for name in ("input1", "weight", "input2", "bias"))
+    code = einsum(scope, _as_einsum(op, "...i,oij,...j->...o", x, weight, y))
+    return Code(f"{code.text} + {scope.tensor(bias)}") if bias else code
+
+
+def _as_einsum(op: Op, equation: str, *tensors: Value) -> Op:
+    return replace(op, arguments={"equation": equation, "tensors": tensors})

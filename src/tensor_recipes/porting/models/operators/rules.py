@@ -162,7 +162,7 @@ def refuse(cause: str) -> NoReturn:
 # These compute in their result's type. Given numbers, MindSpore's `any` is silently wrong.
 _PROMOTING = (
     *("sum", "cumsum", "cumprod", "prod", "mean", "logsumexp", "softmax", "log_softmax"),
-    *("cat", "concat", "concatenate", "stack", "any", "all"),
+    *("cat", "concat", "concatenate", "any", "all"),
 )
 
 

@@ -175,6 +175,8 @@ masked_fill = each(("{x}.masked_fill({mask}, {value})", "ops.where({mask}, {valu
 
 
 def split(scope: "Scope", op: Op) -> Code:
+    if "tensor_indices_or_sections" in op.arguments:
+        refuse("the sizes of its results depend on a tensor's values. Give it Python numbers")
     axis = op.arguments["dim"]
     sizes = tuple(piece.shape[axis] for piece in op.result)
     if len(sizes) == 1:
