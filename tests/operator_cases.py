@@ -198,7 +198,7 @@ CASES = {
     "Products and layers as functions": [
         lambda x, s, ids, m: [
             s[0].mv(m.matrix[0]),
-            m.vector.dot(m.vector),
+            m.vector.dot(m.vector) + m.vector.vdot(m.vector.sin()),
             torch.cdist(s, s.sin()),
         ],
         lambda x, s, ids, m: [F.prelu(x, m.vector), *m.lstm(s[:, 1], m.lstm(s[:, 0]))],

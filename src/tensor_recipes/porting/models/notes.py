@@ -50,6 +50,14 @@ def notes_on(draft: Draft, log: Log, model: Any, target: Target) -> Iterator[str
         )
     for name in sorted(log.own_gradients):
         yield f"The custom backward of {name} is not ported, so gradients may differ."
+    if log.gradient_hooks:
+        places = listed(sorted(log.gradient_hooks))
+        yield f"The port does not have the hooks that are put on gradients at {places}."
+    if switched := [member.path for member in used if id(member.module) in log.in_other_mode]:
+        yield (
+            "The original sets the mode of these layers while it runs, but in the port they "
+            f"follow the model's mode: {listed(switched)}."
+        )
     for member in used:
         if member.leaf:
             yield from member.leaf.notes()

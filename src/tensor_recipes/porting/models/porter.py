@@ -90,11 +90,15 @@ class _Porter:
         log = watch(self.model, inputs, training=False)
         try:
             in_training = watch(self.model, inputs, training=True)
+        except UnportableError as error:
+            log.in_training = _in_training(error.problems[0])
         except Exception as error:
             log.in_training = f"in training it raises {raised(error)}"
         else:
             log.in_training = in_training if in_training.calls != log.calls else None
             log.dropout_rates = in_training.dropout_rates
+            log.gradient_hooks = in_training.gradient_hooks
+            log.in_other_mode |= in_training.in_other_mode
             if in_training.draws_in_python:
                 log.in_training = _DRAWS_IN_TRAINING
         log.ties = tied_axes(inputs, self.original)
@@ -112,8 +116,7 @@ class _Porter:
             except UnportableError as error:
                 if not error.in_training:
                     raise
-                first = error.problems[0]
-                training, untrainable = None, f"in training, at {first.place}, {first.cause}"
+                training, untrainable = None, _in_training(error.problems[0])
 
     def _checked(
         self, inputs: Inputs, graph: Graph, log: Log, training: Graph | None, untrainable: str
@@ -152,6 +155,10 @@ class _Porter:
             checker.require_run_in_training(inputs)
         shown = [printable(note) for note in dict.fromkeys(notes) if note]
         return PortedModel(draft.code, shown, report, weights)
+
+
+def _in_training(problem: Problem) -> str:
+    return f"in training, at {problem.place}, {problem.cause}"
 
 
 def _require_float32(model: Any) -> None:

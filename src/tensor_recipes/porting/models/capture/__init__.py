@@ -19,7 +19,6 @@ import torch
 from torch import nn
 from torch.fx.traceback import preserve_node_meta
 
-from tensor_recipes.frameworks.live import is_native
 from tensor_recipes.frameworks.torch import runtime
 from tensor_recipes.porting.models.capture.conversions import (
     Namespaces,
@@ -32,16 +31,18 @@ from tensor_recipes.porting.models.capture.shortcuts import quick_answers
 from tensor_recipes.porting.models.capture.watching import Event, Export, Log, RealRun
 from tensor_recipes.porting.models.examples import Inputs
 from tensor_recipes.porting.models.graph import Graph, Place, Problem, UnportableError
-from tensor_recipes.porting.names import raised
+from tensor_recipes.porting.names import listed, raised
 from tensor_recipes.porting.nesting import attributes_of, leaves, mapped
+
+_CHANGED = (
+    "the model changes this layer's {} while it runs. Use a layer for each setting, or pass "
+    "the setting to the layer's function in `torch.nn.functional`"
+)
 
 
 @contextmanager
 def borrowed(model: Any, training: bool = False) -> Iterator[None]:
-    """Sets the mode, and puts back whatever a run changes.
-
-    PyTorch's own layers stay in evaluation mode: their ports follow the mode by themselves.
-    """
+    """Sets the mode, and puts back whatever a run changes."""
     with ExitStack() as stack:
         for module in model.modules():
             own = vars(module)
@@ -49,7 +50,7 @@ def borrowed(model: Any, training: bool = False) -> Iterator[None]:
             for held in own.values():
                 if type(held) in (list, dict, OrderedDict):  # A run may add hooks, too.
                     stack.callback(_restore, held, copy.copy(held))
-            module.training = training and not is_native(module)
+            module.training = training
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state(legacy=False))
         stack.enter_context(runtime.undisturbed(model))
@@ -89,12 +90,25 @@ def returned(result: Any) -> Any:
 
 
 def watch(model: Any, inputs: Inputs, training: bool) -> Log:
-    watcher = RealRun(model)
+    watcher = RealRun(model, training)
     example = inputs.example()
-    with borrowed(model, training), watcher.watching():
+    tensors = [*model.parameters(), *leaves((example.args, example.kwargs)).values()]
+    can_train = not any(torch.is_tensor(x) and x.is_inference() for x in tensors)
+    with (
+        borrowed(model, training),
+        torch.set_grad_enabled(training and can_train),
+        watcher.watching(),
+    ):
         before = _state_of_generators()
         model(*example.args, **example.kwargs)
         watcher.log.draws_in_python = _state_of_generators() != before
+    if changed := watcher.log.changed_layers:
+        names = {id(layer): name for name, layer in reversed(runtime.layers(model).items())}
+        problems = [
+            Problem(names[layer], place, _CHANGED.format(listed(f"`{name}`" for name in settings)))
+            for layer, (place, settings) in changed.items()
+        ]
+        raise UnportableError(problems, training)
     return watcher.log
 
 

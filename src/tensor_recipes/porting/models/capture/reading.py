@@ -230,10 +230,11 @@ class GraphReader:
             name, arguments = event.operator, {}
         op = Op(name, arguments | self._resolved(event.arguments), result, place)
         self._add(op, event.stops_gradient)
-        if torch.Tag.nondeterministic_seeded in node.target.tags:
+        if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()):
             self._varying.update(values_in(result))
-        if written and name not in ("alias", "detach"):
-            self.mutations.change(arguments.get("x") or arguments[written[0]], result, place)
+        if written and name != "alias":
+            for key, new in zip(written, values_in(result), strict=False):
+                self.mutations.change(arguments.get(key) or arguments["x"], new, place)
         elif isinstance(arguments.get("x"), Value) and name != "lift_fresh_copy" and _is_view(node):
             self.mutations.note_view(op)
 

@@ -9,7 +9,7 @@ import inspect
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial, wraps
 from typing import Any
@@ -21,11 +21,18 @@ from torch import nn
 from torch.fx.traceback import annotate
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode, wrap_torch_function
+from torch.utils.checkpoint import CheckpointFunction
 
 from tensor_recipes.frameworks.common.runtime import shadowed
+from tensor_recipes.frameworks.live import is_native
 from tensor_recipes.frameworks.torch import runtime
 from tensor_recipes.porting.models.capture.conversions import Namespaces, NewConversion
 from tensor_recipes.porting.models.capture.places import is_model_source, model_frames, place_of
+from tensor_recipes.porting.models.capture.settings import (
+    changed_settings,
+    follows_the_mode,
+    settings_of,
+)
 from tensor_recipes.porting.models.capture.stand_ins import (
     fix_channels,
     for_layer,
@@ -96,6 +103,10 @@ class Log:
     dropout_rates: dict[Any, float] = field(default_factory=dict)
     draws_in_python: bool = False  # From `random` or `np.random`, which no export sees.
     own_gradients: set[str] = field(default_factory=set)
+    gradient_hooks: set[str] = field(default_factory=set)  # Where each is put on a tensor.
+    # By their ids, PyTorch's layers that were called with other settings or in the other mode.
+    changed_layers: dict[int, tuple[Place, list[str]]] = field(default_factory=dict)
+    in_other_mode: set[int] = field(default_factory=set)
     ties: list[Any] = field(default_factory=list)  # Pairs of axes of the inputs that are one size.
     # The run in training, if it makes other calls; or why there is none.
     in_training: "Log | str | None" = None
@@ -110,16 +121,21 @@ class Watcher(TorchFunctionMode):
     def watching(self) -> Iterator[None]:
         layers = runtime.layers(self.model)
         wrappers: Any = {id(layer): partial(self._wrapped, layer) for layer in layers.values()}
-        with runtime.intercepted(layers, wrappers), self:
+        # It saves memory and changes no result, but runs its function with gradients off.
+        uncheckpointed = patch.object(CheckpointFunction, "apply", lambda run, _, *args: run(*args))
+        with runtime.intercepted(layers, wrappers), uncheckpointed, self:
             yield
 
     def _wrapped(self, module: Any, forward: Callable[..., Any]) -> Callable[..., Any]:
         return wraps(forward)(partial(self._boundary, module, forward))
 
     def _boundary(self, module: Any, forward: Any, /, *args: Any, **kwargs: Any) -> Any:
+        self.before_call(module)
         self.modules.append(module)
         try:
-            return self.call_module(module, forward, args, kwargs)
+            # PyTorch's own layers run in evaluation mode. Their ports follow the mode themselves.
+            with shadowed(module, "training", False) if is_native(module) else nullcontext():
+                return self.call_module(module, forward, args, kwargs)
         finally:
             self.modules.pop()
 
@@ -129,14 +145,26 @@ class Watcher(TorchFunctionMode):
     def key(self, frames: list[Any]) -> Any:
         return id(self.modules[-1]), *((frame.f_code, frame.f_lineno) for frame in frames[:1])
 
+    def before_call(self, module: Any) -> None:
+        pass
+
     def call_module(self, module: Any, forward: Any, args: Any, kwargs: Any) -> Any:
         raise NotImplementedError
 
 
 class RealRun(Watcher):
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, training: bool) -> None:
         super().__init__(model)
-        self.log = Log()
+        self.log, self.training = Log(), training
+        self._settings = {id(x): settings_of(x) for x in model.modules() if is_native(x)}
+
+    def before_call(self, module: Any) -> None:
+        if id(module) not in self._settings:
+            return
+        if changed := changed_settings(module, self._settings[id(module)]):
+            self.log.changed_layers[id(module)] = place_of(self.frames()), changed
+        if module.training != self.training and follows_the_mode(module):
+            self.log.in_other_mode.add(id(module))
 
     def call_module(self, module: Any, forward: Any, args: Any, kwargs: Any) -> Any:
         self.log.calls.append(id(module))
@@ -149,7 +177,9 @@ class RealRun(Watcher):
             return result
         frames = self.frames()
         key = self.key(frames)
-        if name in _READS_VALUES:
+        if name == "register_hook":
+            self.log.gradient_hooks.add(str(place_of(frames)))
+        elif name in _READS_VALUES:
             self.log.answers[key].append(result)
             self.log.calls.append((name, key))
         elif (rate := _dropout_rate(func, args, kwargs)) is not None:

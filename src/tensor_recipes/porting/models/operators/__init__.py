@@ -194,6 +194,7 @@ PRODUCTS_AND_LAYERS: dict[str, Rule] = {
     "baddbmm": plain(products.added_product("{batch1} @ {batch2}")),
     "mv": plain("ops.sum({x} * {vec}, -1)"),
     "dot": plain("ops.sum({x} * {tensor})"),
+    "vdot": plain("ops.sum({x} * {other})"),
     "cdist": plain(products.distances),
     "lstm_cell": plain("lstm_step({x}, {hx}, {w_ih}, {w_hh}, {b_ih}, {b_hh})"),
     "gru_cell": plain("gru_step({x}, {hx}, {w_ih}, {w_hh}, {b_ih}, {b_hh})"),

@@ -129,6 +129,10 @@ class Blocks:
         return op
 
     def _leaf(self, call: Call, member: Member) -> Leaf | None:
+        if "forward" in vars(call.module):  # It was replaced on this one instance.
+            if call.is_opaque:
+                raise TranslationError("Its `forward` was replaced, and cannot be looked into.")
+            return None
         return None if member.path in self.plan.opened else Leaf.of(call, self.target)
 
     def _operator(self, op: Op, scope: Member) -> Op | Block:

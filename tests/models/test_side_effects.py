@@ -1,0 +1,104 @@
+"""Steps that change a model or its gradients, and that `torch.export` does not show."""
+
+import pytest
+from saved_ports import Doing, Saved, ms, to_both, torch
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+from tensor_recipes import PortingError
+
+
+def model_of(forward, **parts):
+    torch.manual_seed(0)
+    return Doing(forward, first=nn.Linear(4, 4), second=nn.Linear(4, 4), **parts)
+
+
+def checkpointed(m, x):
+    x = m.first(x)
+    return checkpoint(m.second, x, use_reentrant=True) if m.training else m.second(x)
+
+
+def detached_in_place(m, x):
+    x = m.first(x)
+    x.detach_()
+    return m.second(x)
+
+
+def asking_a_layer_for_the_mode(m, x):
+    return m.second(m.first(x)) * (2 if m.first.training else 1)
+
+
+def asking_whether_gradients_are_on(m, x):
+    return m.second(m.first(x)) * (2 if m.training and torch.is_grad_enabled() else 1)
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [checkpointed, detached_in_place, asking_a_layer_for_the_mode, asking_whether_gradients_are_on],
+)
+def test_gradients_in_training_agree(forward):
+    model, x = model_of(forward), torch.randn(3, 4)
+    port = Saved(model, x, "mindspore")
+    port.assert_agrees(x, training=True)
+    model(x).square().sum().backward()
+    gradients = ms.grad(lambda y: port.model(y).square().sum(), None, port.trainable())
+    for got, weight in zip(gradients(port.given(x)), model.parameters(), strict=True):
+        wanted = torch.zeros_like(weight) if weight.grad is None else weight.grad
+        torch.testing.assert_close(torch.tensor(got.numpy()), wanted, rtol=1e-4, atol=1e-5)
+
+
+@to_both
+def test_a_forward_that_was_replaced_on_one_layer_is_ported(to):
+    model = model_of(lambda m, x: m.second(m.first(x)))
+    usual = model.first.forward
+    model.first.forward = lambda x: usual(x).clamp(-40, 40)
+    Saved(model, torch.randn(2, 4), to).assert_agrees(1000 * torch.randn(3, 4))
+
+
+def test_a_result_goes_to_out_and_not_to_the_first_argument():
+    def forward(m, x):
+        limited = torch.zeros_like(x)
+        torch.clamp(x, -40, 40, out=limited)
+        return x + limited
+
+    Saved(Doing(forward), torch.randn(2, 4), "mindspore").assert_agrees(1000 * torch.randn(3, 4))
+
+
+def test_a_setting_that_changes_during_the_run_is_refused():
+    def forward(m, x):
+        m.limit.max_val = 40.0
+        return m.limit(x)
+
+    model = Doing(forward, limit=nn.Hardtanh(-50.0, 50.0))
+    with pytest.raises(PortingError, match=r"(?s)in limit:.*changes this layer's `max_val`"):
+        Saved(model, torch.randn(2, 4), "mindspore")
+    assert model.limit.max_val == 50
+
+
+def test_a_setting_that_changes_in_training_alone_leaves_a_port_that_predicts():
+    def forward(m, x):
+        m.dropout.p = 0.1 if m.training else m.dropout.p
+        return m.dropout(x)
+
+    notes = Saved(Doing(forward, dropout=nn.Dropout()), torch.randn(2, 4), "mindspore").notes
+    assert "only predicts" in notes and "`p`" in notes
+
+
+@pytest.mark.parametrize("wrap", [nn.utils.spectral_norm, nn.utils.parametrizations.spectral_norm])
+def test_spectral_norm_predicts_but_does_not_train_on_a_frozen_estimate(wrap):
+    port = Saved(nn.Sequential(wrap(nn.Linear(4, 4))), torch.randn(2, 4), "mindspore")
+    port.assert_agrees(torch.randn(3, 4))
+    assert "only predicts" in port.notes
+
+
+def test_the_notes_name_a_switched_mode_and_a_hook_on_a_gradient():
+    def forward(m, x):
+        x = m.frozen.eval()(m.norm(m.first.eval()(x)))
+        if x.requires_grad:
+            x.register_hook(torch.neg)
+        return x
+
+    model = model_of(forward, frozen=nn.BatchNorm1d(4), norm=nn.BatchNorm1d(4))
+    notes = Saved(model, torch.randn(2, 4), "mindspore").notes
+    assert "follow the model's mode: frozen." in notes
+    assert "hooks that are put on gradients at test_side_effects.py" in notes
