@@ -168,6 +168,12 @@ losses = train(model, SGD(model.parameters(), lr=0), [(ones, np.zeros(4, np.int6
 for loss, _ in zip(losses, predict(model, [100 * ones] * 3)):
     np.testing.assert_allclose(loss, np.log(2), atol=1e-4)
 np.testing.assert_allclose(model[0].running_mean.numpy().ravel(), [7 / 8, 7 / 8], atol=1e-6)
+
+# MegEngine's two threads would both edit DTR's list of large tensors, and soon kill the process.
+large = mge.Tensor(np.ones(2**19, np.float32))
+for _ in range(50):
+    kept = [(large.reshape(2, -1), large.numpy()[0]) for _ in range(2000)]
+assert kept[-1][0].numpy().sum() == 2**19
 """
     names = ["megengine-channel-attention", "megengine-memory-growth"]
     run_in_child(names, program, tmp_path, python)
