@@ -133,6 +133,17 @@ def test_the_notes_name_what_a_check_of_the_outputs_cannot_see():
 
 
 @to_both
+def test_a_small_softplus_keeps_its_digits(to):
+    model = Doing(lambda m, x: [F.softplus(x).log(), m.layer(x).log()], layer=nn.Softplus(2))
+    Saved(model, torch.randn(2, 4), to).assert_agrees(torch.linspace(-30, 50, 400).view(-1, 4))
+
+
+def test_an_embedding_that_edits_its_table_is_refused_by_name():
+    with pytest.raises(PortingError, match="`embedding_renorm`"):
+        Saved(nn.Sequential(nn.Embedding(5, 4, max_norm=1)), torch.tensor([[0, 1]]), "mindspore")
+
+
+@to_both
 def test_bytes_are_sorted_downwards_with_zero_last(to):
     port = Saved(Doing(lambda m, x: x.byte().sort(1, True)[0].float()), torch.rand(2, 4) + 3, to)
     port.assert_agrees(torch.tensor([[0.0, 200, 1, 255]]))

@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from saved_ports import Saved, ms, np, to_both, torch
+from saved_ports import Doing, Saved, ms, np, to_both, torch
 from torch import nn
 from torch.nn import functional as F
 from whole_models import built, trained
@@ -105,6 +105,34 @@ def test_noise_follows_the_mode(noise, to):
     assert 0.2 < (first == 0).mean() < 0.3
     assert not np.array_equal(first, second)
     np.testing.assert_allclose(first[first != 0], plain[first != 0] / 0.75, rtol=1e-5)
+
+
+@to_both
+@pytest.mark.parametrize(
+    "drop", [lambda m, x: m.dropout(x), lambda m, x: F.dropout2d(x, 0.5, m.training)]
+)
+@pytest.mark.filterwarnings("ignore:dropout2d")
+def test_dropout2d_on_sequences_drops_channels_and_not_samples(drop, to):
+    model = Doing(lambda m, x: drop(m, m.conv(x)), conv=nn.Conv1d(3, 64, 1), dropout=nn.Dropout2d())
+    port = Saved(model, torch.randn(2, 3, 5), to)
+    [result] = port(torch.randn(4, 3, 5), training=True, is_image=True)
+    dropped = (result.swapaxes(1, 2) if to == "keras" else result) == 0
+    assert (dropped == dropped[..., :1]).all()
+    assert dropped.any((1, 2)).all() and not dropped.all((1, 2)).any()
+
+
+@to_both
+def test_noise_from_distributions_and_from_changes_in_place(to):
+    def forward(m, x):
+        normal = torch.distributions.Normal(x, x.exp())
+        if not m.training:
+            return normal.log_prob(x + 1), x, x
+        return normal.rsample(), x.clone().normal_(3, 2), x.clone().uniform_(-1, 5)
+
+    port = Saved(Doing(forward), torch.randn(2, 4), to)
+    port.assert_agrees(torch.randn(3, 4))
+    moments = [(x.mean(), x.std()) for x in port(torch.ones(20000, 4), training=True)]
+    np.testing.assert_allclose(moments, [(1, np.e), (3, 2), (2, 3**0.5)], atol=0.1)
 
 
 @to_both

@@ -241,3 +241,5 @@ def _lend_copies(tensors: Any, stack: ExitStack) -> None:
         stack.callback(tensors.__setitem__, key, tensor)
         if tensor is not None:
             tensors[key] = tensor.clone()
+        if isinstance(tensor, torch.nn.Parameter):
+            tensors[key] = torch.nn.Parameter(tensors[key], tensor.requires_grad)

@@ -8,12 +8,17 @@ from typing import Any
 from tensor_recipes.frameworks.common.paths import ancestors
 from tensor_recipes.frameworks.torch import runtime
 from tensor_recipes.porting.models.capture.reading import memory_of
-from tensor_recipes.porting.models.capture.watching import Log
+from tensor_recipes.porting.models.capture.real_run import Log
 from tensor_recipes.porting.models.graph import Graph, Op, calls_in, is_symbolic, values_in
 from tensor_recipes.porting.models.targets import Target
 from tensor_recipes.porting.models.writing import Draft
 from tensor_recipes.porting.models.writing.members import Member
 from tensor_recipes.porting.names import listed
+
+_ROOT_OF_RELU = (
+    "In Keras, the gradient of a root of `relu` is NaN where `relu` gives 0; that of "
+    "`clamp(min=0)` is not"
+)
 
 
 def notes_on(draft: Draft, log: Log, model: Any, target: Target) -> Iterator[str]:
@@ -43,6 +48,15 @@ def notes_on(draft: Draft, log: Log, model: Any, target: Target) -> Iterator[str
     }
     if renamed:
         yield f"These attributes have other names in the port: {listed(sorted(renamed))}."
+    yield from _notes_on_side_effects(log, model, used)
+    for member in used:
+        if member.leaf:
+            yield from member.leaf.notes()
+    yield from _notes_on_operators(interface.graph, used, target)
+    yield from _notes_on_training([member for member in used if member.module is not None])
+
+
+def _notes_on_side_effects(log: Log, model: Any, used: list[Member]) -> Iterator[str]:
     if log.draws_in_python:
         yield (
             "The original draws from `random` or `np.random` in evaluation mode too. If its result "
@@ -58,11 +72,16 @@ def notes_on(draft: Draft, log: Log, model: Any, target: Target) -> Iterator[str
             "The original sets the mode of these layers while it runs, but in the port they "
             f"follow the model's mode: {listed(switched)}."
         )
-    for member in used:
-        if member.leaf:
-            yield from member.leaf.notes()
-    yield from _notes_on_operators(interface.graph, used, target)
-    yield from _notes_on_training([member for member in used if member.module is not None])
+    if log.counters:
+        yield f"Training changes {listed(log.counters)} in the original, but not in the port."
+    if log.switches_gradients:
+        places = listed(sorted(log.switches_gradients))
+        yield f"The port does not switch `requires_grad`, as the original does at {places}."
+    starts = defaultdict(list)
+    for name, weight in model.named_parameters():
+        starts[weight.data_ptr() or name].append(name)
+    for names in (names for names in starts.values() if len(names) > 1):
+        yield f"These share their memory, but may train apart in the port: {listed(names)}."
 
 
 def _notes_on_operators(graph: Graph, members: list[Member], target: Target) -> Iterator[str]:
@@ -72,6 +91,12 @@ def _notes_on_operators(graph: Graph, members: list[Member], target: Target) -> 
         for op in (step for step in call.steps if isinstance(step, Op)):
             if id(call.module) not in layers and (text := _inexact(op, target)):
                 found[text].append(op.place)
+    ops = [step for call in calls_in(graph.root) for step in call.steps if isinstance(step, Op)]
+    rectified = {op.result for op in ops if op.name == "relu" and target.is_keras}
+    for op in ops:
+        power = 0.5 if op.name == "sqrt" else op.arguments.get("exponent")
+        if isinstance(power, float) and power < 1 and op.arguments["x"] in rectified:
+            found[_ROOT_OF_RELU].append(op.place)
     for place in graph.untracked:
         text = "A change in place under `no_grad` or through `detach` stops the port's gradient"
         found[text].append(place)

@@ -2,7 +2,7 @@
 
 import linecache
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -13,7 +13,7 @@ from tensor_recipes.errors import PortingError
 from tensor_recipes.frameworks.torch import runtime
 from tensor_recipes.porting.models.capture import capture, watch, weights_kept
 from tensor_recipes.porting.models.capture.conversions import Namespaces
-from tensor_recipes.porting.models.capture.watching import Log
+from tensor_recipes.porting.models.capture.real_run import Log, add_training
 from tensor_recipes.porting.models.checking import Checker, MismatchError, Original
 from tensor_recipes.porting.models.conditions import Conditions, singles_out
 from tensor_recipes.porting.models.examples import Inputs
@@ -28,18 +28,13 @@ from tensor_recipes.porting.names import listed, printable, raised
 from tensor_recipes.porting.nesting import leaves
 from tensor_recipes.porting.running import Example
 
-_DRAWS_IN_TRAINING = (
-    "in training it draws from `random` or `np.random`, and a port would keep one outcome. "
-    "Draw with `torch.rand`, and choose with `torch.where`"
-)
-
 
 def port(model: Any, example: Example, target: Target) -> PortedModel:
     _require_float32(model)
     device = next((weight.device for weight in model.parameters()), "cpu")
     try:
-        with weights_kept(model):
-            return _Porter(model, Inputs.of(example, device), target).best()
+        with weights_kept(model) as undo:
+            return _Porter(model, Inputs.of(example, device), target, undo).best()
     except UnportableError as error:
         raise PortingError(_listed(error.problems, target)) from error.__cause__
     except MismatchError as error:
@@ -49,7 +44,10 @@ def port(model: Any, example: Example, target: Target) -> PortedModel:
 
 
 class _Porter:
-    def __init__(self, model: Any, example: Inputs, target: Target) -> None:
+    def __init__(
+        self, model: Any, example: Inputs, target: Target, undo: Callable[[], None]
+    ) -> None:
+        self.undo_changes_to_weights = undo
         self.model, self.example, self.target = model, example, target
         self.original = Original(model)
         self.converting: Namespaces = {}
@@ -95,12 +93,8 @@ class _Porter:
         except Exception as error:
             log.in_training = f"in training it raises {raised(error)}"
         else:
-            log.in_training = in_training if in_training.calls != log.calls else None
-            log.dropout_rates = in_training.dropout_rates
-            log.gradient_hooks = in_training.gradient_hooks
-            log.in_other_mode |= in_training.in_other_mode
-            if in_training.draws_in_python:
-                log.in_training = _DRAWS_IN_TRAINING
+            add_training(log, in_training, self.model)
+        self.undo_changes_to_weights()
         log.ties = tied_axes(inputs, self.original)
         if isinstance(log.in_training, Log):
             log.in_training.ties = log.ties

@@ -3,20 +3,21 @@
 import copy
 import gc
 import logging
-import pickle
 import random
 import traceback
 import warnings
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, suppress
 from functools import partial
 from io import StringIO
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
 from torch import nn
+from torch.distributions import Distribution
 from torch.fx.traceback import preserve_node_meta
 
 from tensor_recipes.frameworks.torch import runtime
@@ -25,10 +26,11 @@ from tensor_recipes.porting.models.capture.conversions import (
     NewConversion,
     symbolic_conversions,
 )
+from tensor_recipes.porting.models.capture.exporting import Event, Export
 from tensor_recipes.porting.models.capture.places import is_model_source
 from tensor_recipes.porting.models.capture.reading import GraphReader
+from tensor_recipes.porting.models.capture.real_run import Log, RealRun
 from tensor_recipes.porting.models.capture.shortcuts import quick_answers
-from tensor_recipes.porting.models.capture.watching import Event, Export, Log, RealRun
 from tensor_recipes.porting.models.examples import Inputs
 from tensor_recipes.porting.models.graph import Graph, Place, Problem, UnportableError
 from tensor_recipes.porting.names import listed, raised
@@ -51,6 +53,10 @@ def borrowed(model: Any, training: bool = False) -> Iterator[None]:
                 if type(held) in (list, dict, OrderedDict):  # A run may add hooks, too.
                     stack.callback(_restore, held, copy.copy(held))
             module.training = training
+        for weight in model.parameters():
+            stack.callback(_set_requires_grad, weight, weight.requires_grad)
+        # Their checks of their arguments read values, and change no result.
+        stack.enter_context(patch.object(Distribution, "_validate_args", False))
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state(legacy=False))
         stack.enter_context(runtime.undisturbed(model))
@@ -58,16 +64,23 @@ def borrowed(model: Any, training: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def weights_kept(model: Any) -> Iterator[None]:
-    """Undoes a change in place. It copies every weight, so it is not a part of `borrowed`."""
+def weights_kept(model: Any) -> Iterator[Callable[[], None]]:
+    """Undoes changes in place, at the end and when its function is called.
+
+    It copies every weight, so it is not a part of `borrowed`.
+    """
     before = [(weight, weight.detach().clone()) for weight in model.parameters()]
+
+    @torch.inference_mode()
+    def undo() -> None:
+        for weight, values in before:
+            if not torch.equal(weight, values):
+                weight.data.copy_(values)
+
     try:
-        yield
+        yield undo
     finally:
-        with torch.inference_mode():
-            for weight, values in before:
-                if not torch.equal(weight, values):
-                    weight.data.copy_(values)
+        undo()
 
 
 def run(model: Any, inputs: Inputs) -> Any:
@@ -99,9 +112,7 @@ def watch(model: Any, inputs: Inputs, training: bool) -> Log:
         torch.set_grad_enabled(training and can_train),
         watcher.watching(),
     ):
-        before = _state_of_generators()
         model(*example.args, **example.kwargs)
-        watcher.log.draws_in_python = _state_of_generators() != before
     if changed := watcher.log.changed_layers:
         names = {id(layer): name for name, layer in reversed(runtime.layers(model).items())}
         problems = [
@@ -194,8 +205,9 @@ def _is_object(value: Any) -> bool:
     return not (value is None or isinstance(value, plain) or hasattr(value, "__dataclass_fields__"))
 
 
-def _state_of_generators() -> bytes:
-    return pickle.dumps((random.getstate(), np.random.get_state(legacy=False)))
+def _set_requires_grad(weight: Any, flag: bool) -> None:
+    if weight.requires_grad != flag:
+        weight.requires_grad = flag
 
 
 def _restore(container: Any, before: Any) -> None:

@@ -11,8 +11,8 @@ from torch.fx import Node
 from torch.multiprocessing.reductions import StorageWeakRef
 
 from tensor_recipes.frameworks.torch import runtime
+from tensor_recipes.porting.models.capture.exporting import Event, Export, Mark
 from tensor_recipes.porting.models.capture.mutation import Mutations
-from tensor_recipes.porting.models.capture.watching import Event, Export, Mark
 from tensor_recipes.porting.models.graph import (
     Branch,
     Call,
@@ -160,7 +160,7 @@ class GraphReader:
                 call.result = self._resolved(event.result)
                 if call.is_opaque and "Dropout" in runtime.built_in_name(call.module):
                     given = {"x": values_in(call.arguments)[0]}
-                    self.mutations.note_view(Op("dropout", given, call.result, call.place))
+                    self._dropped(Op("dropout", given, call.result, call.place), call.module)
             case "branch":
                 asked = self._steady(event.arguments["holds"])
                 holds = self._steady(self.shapes.replace(event.arguments["holds"]))
@@ -253,7 +253,16 @@ class GraphReader:
             self.mutations.change(x, result, event.place)
             return
         self._values[node] = result
-        self.mutations.note_view(op)  # Dropout returns its own input, in evaluation mode.
+        if event.kind == "dropout":
+            self._dropped(op, event.module)
+        else:
+            self.mutations.note_view(op)
+
+    def _dropped(self, op: Op, layer: Any) -> None:
+        if layer and layer.inplace and op.arguments["x"].stored is None:
+            self.mutations.change(op.arguments["x"], op.result, op.place)
+        else:
+            self.mutations.note_view(op)  # It returns its own input, in evaluation mode.
 
     def _add(self, op: Op, stops_gradient: bool = False) -> None:
         given = values_in(op.arguments)

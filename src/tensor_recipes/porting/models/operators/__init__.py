@@ -178,6 +178,8 @@ NEW_TENSORS: dict[str, Rule] = {
     "eye": plain("ops.eye(*{shape}, dtype={dtype})"),
     **_alike("rand rand_like", plain(creation.UNIFORM)),
     **_alike("randn randn_like", plain(creation.NORMAL)),
+    "normal": plain(creation.drawn("{mean} + {std} * @", creation.NORMAL)),
+    "uniform": plain(creation.drawn("{from} + ({to} - {from}) * @", creation.UNIFORM)),
     "bernoulli": plain(creation.bernoulli),
 }
 PRODUCTS_AND_LAYERS: dict[str, Rule] = {

@@ -41,6 +41,11 @@ def filled_with(value: int | str) -> Rule:
     return lambda scope, op: plain(general if op.result.ndim else scalar)(scope, op)
 
 
+def drawn(template: str, draws: tuple[str, str]) -> Spelling:
+    """An `@` marks the random numbers."""
+    return template.replace("@", draws[0]), template.replace("@", draws[1])
+
+
 def bernoulli(p: Any = None, **_: Any) -> Spelling:
     own, other = (f"{drawn} < {'{x}' if p is None else '{p}'}" for drawn in UNIFORM)
     return f"({own}).astype({{dtype}})", f"ops.cast({other}, {{dtype}})"

@@ -89,11 +89,11 @@ def gelu(approximate: str, **_: Any) -> Spelling:
     return "ops.gelu({x})", "ops.gelu({x}, approximate=False)"
 
 
-def softplus(beta: float, threshold: float, **_: Any) -> str:
-    smooth = "ops.softplus({x})" if beta == 1 else "ops.softplus({beta} * {x}) / {beta}"
-    if threshold >= 20:  # From there on, float32 cannot tell it from x.
-        return smooth
-    return f"ops.where({{beta}} * {{x}} > {{threshold}}, {{x}}, {smooth})"
+def softplus(beta: float, threshold: float, **_: Any) -> Spelling:
+    text = "@({x})" if beta == 1 else "@({beta} * {x}) / {beta}"
+    if threshold < 20:  # From there on, float32 cannot tell it from x.
+        text = f"ops.where({{beta}} * {{x}} > {{threshold}}, {{x}}, {text})"
+    return text.replace("@", "exact_softplus"), text.replace("@", "ops.softplus")
 
 
 def exponential_below_zero(alpha: str, width: str = "", scale: str = "") -> Spelling:

@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from torch import nn
 
 from tensor_recipes.errors import TranslationError
 from tensor_recipes.frameworks.common.formatting import laid_out
 from tensor_recipes.frameworks.common.framework import Reading
-from tensor_recipes.frameworks.live import LiveLayer, read_live
+from tensor_recipes.frameworks.live import LiveLayer, is_native, read_live
 from tensor_recipes.frameworks.torch import FRAMEWORK as PYTORCH
 from tensor_recipes.frameworks.torch import runtime
 from tensor_recipes.layers import (
@@ -52,6 +53,8 @@ class Leaf:
         if not given or has_parts or module._forward_pre_hooks:
             return None
         shape = tuple(None if is_symbolic(size) else size for size in given[0].shape)
+        if isinstance(module, nn.Dropout2d) and is_native(module) and len(shape) == 3:
+            module = nn.Dropout1d(module.p)  # PyTorch takes these for batch, channels and length.
         live = read_live(module, shape)
         if adds_batch := _lacks_batch(live, shape):
             live = read_live(module, (None, *shape))
@@ -153,6 +156,8 @@ def _suits(layer: Layer, call: Call, target: Target) -> bool:
         return False
     if isinstance(layer, Softmax):  # Its operator follows the layout, and allows for -inf.
         return False
+    if isinstance(layer, Activation) and layer.function == "Softplus" and not target.is_keras:
+        return False  # Its operator keeps the digits of a small result.
     # Which axis these take in Keras depends on where their input came from.
     depends_on_layout = target.is_keras and isinstance(layer, Flatten | Pad) and x.ndim < 4
     is_one_tensor = isinstance(call.result, Value) and all(other is None for other in others)

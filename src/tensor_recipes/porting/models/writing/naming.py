@@ -19,7 +19,7 @@ _LONGEST_EXPRESSION = 14
 
 
 def named(body: list[ast.stmt], scope: Scope, parameters: dict[str, str]) -> list[ast.stmt]:
-    body = _folded(_without_unused(body, scope.variables), scope.variables)
+    body = _folded(_without_unused(body, scope.variables), scope.variables, _has_statistics(scope))
     body = [rewritten(each, lambda node: _whole_list(node, scope.lists)) for each in body]
     return _Namer(body, scope, parameters).body
 
@@ -67,7 +67,9 @@ def _without_unused(body: list[ast.stmt], variables: dict[str, Variable]) -> lis
     return kept[::-1]
 
 
-def _folded(body: list[ast.stmt], variables: dict[str, Variable]) -> list[ast.stmt]:
+def _folded(
+    body: list[ast.stmt], variables: dict[str, Variable], keeps_order: bool
+) -> list[ast.stmt]:
     """A value that the source does not name goes into its one use, while that stays short."""
     uses = Counter(name for statement in body for name in read_by(statement, variables))
     waiting: dict[str, ast.Assign] = {}
@@ -76,6 +78,10 @@ def _folded(body: list[ast.stmt], variables: dict[str, Variable]) -> list[ast.st
         is_looped = any(variables[name].is_looped for name in written_by(statement, variables))
         for name in read_by(statement, variables)[is_looped:]:
             inner = waiting.get(name)
+            if inner and keeps_order:
+                later = [*done[done.index(inner) + 1 :], statement]
+                if _layers_called([inner]) & _layers_called(later, unless_on=name):
+                    continue
             if inner and _length(statement) + _length(inner.value) - 1 <= _LONGEST_EXPRESSION:
                 statement = _swapped(statement, {name: inner.value}.get)
                 done.remove(inner)
@@ -89,6 +95,22 @@ def _folded(body: list[ast.stmt], variables: dict[str, Variable]) -> list[ast.st
             ):
                 waiting[target.id] = statement
     return done
+
+
+def _has_statistics(scope: Scope) -> bool:
+    """Then two calls of one layer must stay in their order."""
+    modules = scope.member.module.modules() if scope.member.module is not None else ()
+    return any(getattr(module, "track_running_stats", False) for module in modules)
+
+
+def _layers_called(body: list[ast.stmt], unless_on: str = "") -> set[str]:
+    calls = (node for each in body for node in ast.walk(each) if isinstance(node, ast.Call))
+    names = (
+        ast.unparse(call.func)
+        for call in calls
+        if not any(getattr(node, "id", None) == unless_on for node in ast.walk(call))
+    )
+    return {name for name in names if name.startswith("self.")}
 
 
 def _is_wide(node: ast.AST) -> bool:
