@@ -14,8 +14,9 @@ from torch.nn import functional as F
 def assigned(x, s, ids, m):
     s, x = s.clone(), x.clone()
     s[:, 0] = 1.5
-    s[..., 1::2] = s[..., ::2].sin()
+    s[..., 1::2] = s[..., ::2] * 3
     s[:, 1:, :2] += 1
+    s[:, ::2] = s[:, ::2] - 0.5
     s[s > 1] = 0
     s[ids == 4] = 2
     x[:, :2].mul_(2)
@@ -180,6 +181,13 @@ CASES = {
         lambda x, s, ids, m: [
             *torch.meshgrid(m.vector, s[0, :, 0], indexing="ij"),
             F.one_hot(ids, 9),
+        ],
+        lambda x, s, ids, m: [x[..., ::2, 1::2], s[0][::2], s[:, 1::2], x[0, ::3, None, 1:]],
+        lambda x, s, ids, m: [
+            x[:, :, ::2, 0],
+            ids.T[::2],
+            m.matrix[::2] * s[0, 0],
+            s[:, ::2, m.picks],
         ],
         assigned,
     ],

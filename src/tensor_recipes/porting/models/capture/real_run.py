@@ -112,6 +112,8 @@ class RealRun(Watcher):
         elif name in READS_VALUES:
             self.log.answers[key].append(result)
             self.log.calls.append((name, key))
+        elif name == "contiguous":  # It may copy in one mode alone, as after attention.
+            self._numbers[result] = self._number(args[0])
         elif (rate := dropout_rate(func, args, kwargs)) is not None:
             self.log.dropout_rates[key] = rate
             if func in DROPOUTS:  # Only in training is its result a new tensor.

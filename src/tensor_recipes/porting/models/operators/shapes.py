@@ -129,7 +129,15 @@ def sliced(index_of: Callable[..., Any]) -> Rule:
 
 def getitem(scope: "Scope", op: Op) -> Code:
     _note_vector(scope, op)
-    code, index, is_last = _indexed(scope, op.arguments["x"], op.arguments["index"])
+    x, parts = op.arguments["x"], op.arguments["index"]
+    by_axis = [part for part in _spelled_out(parts, x.ndim) if part is not None]
+    if x.is_float and not scope.target.is_keras and any(map(_has_step, by_axis[:-1])):
+        steps = [part if _has_step(part) else _ALL for part in by_axis]
+        stepped = "strided({}, np.s_[{}])".format(*_written(scope, scope.tensor(x), steps, False))
+        rest = [_ALL if _has_step(part) else part for part in parts]
+        code, index, is_last = _written(scope, stepped, rest, False)
+    else:
+        code, index, is_last = _indexed(scope, x, parts)
     return Code(f"{code}[{index}]" if index else code, is_last)
 
 
@@ -283,6 +291,10 @@ def _indexed(
     return _written(scope, scope.held[x].code, parts, False)
 
 
+def _has_step(part: Any) -> bool:
+    return isinstance(part, slice) and part.step not in (None, 1)
+
+
 def _spelled_out(parts: list[Any], ndim: int) -> list[Any]:
     missing = [_ALL] * (ndim - sum(part is not None and part is not ... for part in parts))
     at = next((at for at, part in enumerate(parts) if part is ...), len(parts))
@@ -290,7 +302,9 @@ def _spelled_out(parts: list[Any], ndim: int) -> list[Any]:
 
 
 def _written(scope: "Scope", code: str, parts: list[Any], is_last: bool) -> tuple[str, str, bool]:
-    has_dots = any(part is ... for part in parts)
-    while parts and (parts[-1] is ... or (parts[-1] == _ALL and not has_dots)):
-        parts = parts[:-1]
+    dots = next((at for at, part in enumerate(parts) if part is ...), len(parts))
+    if all(part == _ALL for part in parts[dots + 1 :]):
+        parts = parts[:dots]
+        while parts and parts[-1] == _ALL:
+            parts = parts[:-1]
     return code, ", ".join(map(scope.code, parts)), is_last
