@@ -48,16 +48,33 @@ def taking_another_slice(m, x):
     return m.second(m.first(x))[:, slice(2) if m.training else slice(2, 4)]
 
 
+def drawing_around_a_mean(m, x):
+    mean = m.first(x)
+    return m.second(torch.normal(mean, 0 * mean.exp()) if m.training else mean)
+
+
 @pytest.mark.parametrize(
     "forward",
     [
         *(checkpointed, detached_in_place, asking_a_layer_for_the_mode),
         *(asking_whether_gradients_are_on, returning_another_tensor),
-        *(passing_on_another_tensor, taking_another_slice),
+        *(passing_on_another_tensor, taking_another_slice, drawing_around_a_mean),
     ],
 )
 def test_gradients_in_training_agree(forward):
-    model, x = model_of(forward), torch.randn(3, 4)
+    assert_gradients_agree(model_of(forward))
+
+
+@pytest.mark.parametrize("kind", ["full_backward_hook", "full_backward_pre_hook"])
+def test_a_hook_that_looks_at_gradients_does_not_stop_them(kind):
+    model, calls = model_of(lambda m, x: m.second(m.first(x))), []
+    getattr(model.second, f"register_{kind}")(lambda *args: calls.append(args))
+    assert_gradients_agree(model)
+    assert len(calls) == 1
+
+
+def assert_gradients_agree(model):
+    x = torch.randn(3, 4)
     port = Saved(model, x, "mindspore")
     port.assert_agrees(x, training=True)
     model(x).square().sum().backward()

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from traceback import walk_stack
 from typing import Any
 from unittest.mock import patch
 
@@ -184,7 +185,7 @@ class Export(Watcher):
         elif new := for_new_tensor(name, args, kwargs):
             event.operator, event.arguments = new.operator, self.marked(new.arguments)
             func, args, kwargs = torch.zeros, (new.shape,), {"dtype": kwargs.get("dtype")}
-        event.stops_gradient = not torch.is_grad_enabled() and not self._has_own_gradient(frames)
+        event.stops_gradient = not torch.is_grad_enabled() and not self._has_own_gradient()
         self.events.append(event)
         with annotate({"event": len(self.events) - 1}):
             result = func(*args, **kwargs)
@@ -204,9 +205,9 @@ class Export(Watcher):
         self.answers[key] = answers[1:]
         return answers[0] if answers else read()
 
-    def _has_own_gradient(self, frames: list[Any]) -> bool:
+    def _has_own_gradient(self) -> bool:
         """An `autograd.Function` runs without gradients, but does not stop them."""
-        for frame in frames:
+        for frame, _ in walk_stack(None):
             if frame.f_back and frame.f_back.f_code is torch.autograd.Function.apply.__code__:
                 self.log.own_gradients.add(frame.f_code.co_qualname.split(".")[-2])
                 return True

@@ -229,7 +229,8 @@ class GraphReader:
         if event.operator:
             name, arguments = event.operator, {}
         op = Op(name, arguments | self._resolved(event.arguments), result, place)
-        self._add(op, event.stops_gradient)
+        # The gradient of `torch.normal` is 0, where that of its formula is not.
+        self._add(op, event.stops_gradient or (name == "normal" and not written))
         if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()):
             self._varying.update(values_in(result))
         if written and name != "alias":

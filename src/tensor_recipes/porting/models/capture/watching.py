@@ -13,6 +13,7 @@ from torch import nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 from torch.utils.checkpoint import CheckpointFunction
+from torch.utils.hooks import BackwardHook
 
 from tensor_recipes.frameworks.common.runtime import shadowed
 from tensor_recipes.frameworks.live import is_native
@@ -43,7 +44,9 @@ class Watcher(TorchFunctionMode):
         wrappers: Any = {id(layer): partial(self._wrapped, layer) for layer in layers.values()}
         # It saves memory and changes no result, but runs its function with gradients off.
         uncheckpointed = patch.object(CheckpointFunction, "apply", lambda run, _, *args: run(*args))
-        with runtime.intercepted(layers, wrappers), uncheckpointed, self:
+        # So does the step that a backward hook adds on each side of its layer.
+        unhooked = patch.multiple(BackwardHook, setup_input_hook=_given, setup_output_hook=_given)
+        with runtime.intercepted(layers, wrappers), uncheckpointed, unhooked, self:
             yield
 
     def _wrapped(self, module: Any, forward: Callable[..., Any]) -> Callable[..., Any]:
@@ -70,6 +73,10 @@ class Watcher(TorchFunctionMode):
 
     def call_module(self, module: Any, forward: Any, args: Any, kwargs: Any) -> Any:
         raise NotImplementedError
+
+
+def _given(_: BackwardHook, tensors: Any) -> Any:
+    return tensors
 
 
 def dropout_rate(func: Any, args: Any, kwargs: Any) -> float | None:
